@@ -1,0 +1,22 @@
+sources += files('tfg-cpu-backend.c', 'tfg-cpu-memory.c')
+
+# Nothing here changes a result: errno is never read, and no floating-point trap is enabled.
+vector_args = cc.get_supported_arguments('-fno-math-errno', '-fno-trapping-math', '-fopenmp-simd', '-Wno-psabi')
+
+vector_levels = {'portable': ['-DTFG_CPU_LEVEL=TFG_CPU_LEVEL_PORTABLE', '-DTFG_VECTOR_BYTES=16']}
+if host_machine.cpu_family() == 'x86_64'
+  avx2_args = ['-mavx2', '-mfma', '-mf16c']
+  vector_levels += {
+    'avx2': ['-DTFG_CPU_LEVEL=TFG_CPU_LEVEL_AVX2', '-DTFG_VECTOR_BYTES=32', avx2_args],
+    'avx512': [
+      '-DTFG_CPU_LEVEL=TFG_CPU_LEVEL_AVX512', '-DTFG_VECTOR_BYTES=64', avx2_args,
+      '-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512',
+    ],
+  }
+endif
+vector_sources += files('tfg-cpu-vector.c')
+
+foreach family : operator_families
+  source_dirs += include_directories(family)
+  subdir(family)
+endforeach

@@ -1,0 +1,170 @@
+#include "config.h"
+
+#include "tfg-cpu-kernel-private.h"
+
+struct _TfgKernel
+{
+  const TfgCpuKernel *at_level[TFG_N_CPU_LEVELS];
+};
+
+TFG_DECLARE_SECTION (tfg_cpu_kernels, TfgCpuKernel);
+
+/* Filled at load, and read-only after. */
+static GHashTable *kernels_by_name;
+
+static void
+fill_missing_levels (gpointer name, gpointer value, gpointer unused)
+{
+  const TfgCpuKernel **at_level = ((TfgKernel *) value)->at_level;
+
+  if (at_level[TFG_CPU_LEVEL_PLAIN] == NULL)
+    at_level[TFG_CPU_LEVEL_PLAIN] = at_level[TFG_CPU_LEVEL_PORTABLE];
+  g_assert (at_level[TFG_CPU_LEVEL_PLAIN] != NULL);
+
+  for (guint level = 1; level < TFG_N_CPU_LEVELS; level++)
+    if (at_level[level] == NULL)
+      at_level[level] = at_level[level - 1];
+}
+
+__attribute__ ((constructor)) static void
+collect_kernels (void)
+{
+  kernels_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (const TfgCpuKernel *const *entry = tfg_cpu_kernels_begin; entry != tfg_cpu_kernels_end;
+       entry++)
+    {
+      TfgKernel *kernel = g_hash_table_lookup (kernels_by_name, (*entry)->name);
+
+      if (kernel == NULL)
+        {
+          kernel = g_new0 (TfgKernel, 1);
+          g_hash_table_insert (kernels_by_name, (gpointer) (*entry)->name, kernel);
+        }
+      kernel->at_level[(*entry)->level] = *entry;
+    }
+
+  g_hash_table_foreach (kernels_by_name, fill_missing_levels, NULL);
+}
+
+static const TfgKernel *
+find_kernel (const char *name)
+{
+  return g_hash_table_lookup (kernels_by_name, name);
+}
+
+static gboolean
+any_half (const TfgTensor *tensors, guint n_tensors)
+{
+  for (guint i = 0; i < n_tensors; i++)
+    if (tfg_dtype_is_half (tensors[i].dtype))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+convert (TfgKernelCall *call, TfgTensor *from, TfgTensor *to, GError **error)
+{
+  return from->dtype == to->dtype || tfg_cpu_run_step (call, "copy", NULL, from, 1, to, 1, error);
+}
+
+static gboolean
+widen (TfgKernelCall *call, const TfgTensor *narrow, TfgTensor *wide, GError **error)
+{
+  *wide = *narrow;
+  if (!tfg_dtype_is_half (narrow->dtype))
+    return TRUE;
+
+  wide->dtype = TFG_DTYPE_FLOAT32;
+  wide->data = tfg_kernel_call_get_temp (call, wide->size * sizeof (float), error);
+  return wide->data != NULL;
+}
+
+static gboolean
+run_widened (const TfgCpuKernel *kernel, TfgKernelCall *call, GError **error)
+{
+  TfgTensor *inputs = call->inputs;
+  TfgTensor *outputs = call->outputs;
+  g_autofree TfgTensor *wide_inputs = g_new (TfgTensor, call->n_inputs + call->n_outputs);
+  TfgTensor *wide_outputs = wide_inputs + call->n_inputs;
+
+  for (guint i = 0; i < call->n_inputs; i++)
+    if (!widen (call, &inputs[i], &wide_inputs[i], error) ||
+        !convert (call, &inputs[i], &wide_inputs[i], error))
+      return FALSE;
+  for (guint i = 0; i < call->n_outputs; i++)
+    if (!widen (call, &outputs[i], &wide_outputs[i], error))
+      return FALSE;
+
+  call->inputs = wide_inputs;
+  call->outputs = wide_outputs;
+  gboolean success = kernel->func (call, error);
+  call->inputs = inputs;
+  call->outputs = outputs;
+
+  for (guint i = 0; success && i < MIN (call->n_inputs, 32); i++)
+    if (call->updated_inputs & (1u << i))
+      success = convert (call, &wide_inputs[i], &inputs[i], error);
+  for (guint i = 0; success && i < call->n_outputs; i++)
+    success = convert (call, &wide_outputs[i], &outputs[i], error);
+  return success;
+}
+
+static gboolean
+has_nothing_to_write (const TfgKernelCall *call)
+{
+  for (guint i = 0; i < call->n_outputs; i++)
+    if (call->outputs[i].size > 0)
+      return FALSE;
+  return call->n_outputs > 0;
+}
+
+static gboolean
+run (const TfgKernel *kernels, TfgKernelCall *call, GError **error)
+{
+  const TfgCpuKernel *kernel = kernels->at_level[tfg_cpu_level_get ()];
+
+  if (has_nothing_to_write (call))
+    return TRUE;
+
+  call->kernel_data = kernel->data;
+  if ((kernel->flags & TFG_CPU_KERNEL_WIDEN_HALF) &&
+      (any_half (call->inputs, call->n_inputs) || any_half (call->outputs, call->n_outputs)))
+    return run_widened (kernel, call, error);
+  return kernel->func (call, error);
+}
+
+gboolean
+tfg_cpu_run_step (TfgKernelCall *call,
+                  const char *name,
+                  gconstpointer params,
+                  TfgTensor *inputs,
+                  guint n_inputs,
+                  TfgTensor *outputs,
+                  guint n_outputs,
+                  GError **error)
+{
+  TfgKernelCall step = {
+    .device = call->device,
+    .params = params,
+    .inputs = inputs,
+    .outputs = outputs,
+    .n_inputs = n_inputs,
+    .n_outputs = n_outputs,
+    .training = call->training,
+    .random = call->random,
+  };
+  gboolean success = run (find_kernel (name), &step, error);
+
+  tfg_kernel_call_free_temp (&step);
+  return success;
+}
+
+const TfgBackend tfg_cpu_backend = {
+  .id = TFG_BACKEND_CPU,
+  .name = "cpu",
+  .allocate = tfg_cpu_allocate,
+  .free = tfg_cpu_free,
+  .find_kernel = find_kernel,
+  .run = run,
+};

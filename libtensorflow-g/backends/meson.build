@@ -1,0 +1,2 @@
+source_dirs += include_directories('cpu')
+subdir('cpu')

@@ -1,0 +1,22 @@
+version_parts = meson.project_version().split('.')
+public_headers += configure_file(
+  input: 'tfg-version.h.in',
+  output: 'tfg-version.h',
+  configuration: {
+    'MAJOR': version_parts[0],
+    'MINOR': version_parts[1],
+    'MICRO': version_parts[2],
+    'VERSION': meson.project_version(),
+  },
+)
+
+public_headers += files('tfg-dtype.h', 'tfg-error.h', 'tfg-macros.h')
+
+sources += files(
+  'tfg-dtype.c',
+  'tfg-error.c',
+  'tfg-scalar.c',
+  'tfg-settings.c',
+  'tfg-shape.c',
+  'tfg-version.c',
+)

@@ -1,0 +1,3 @@
+public_headers += files('tfg-cpu-level.h')
+
+sources += files('tfg-cpu-level.c', 'tfg-device.c', 'tfg-kernel.c')

@@ -1,0 +1,107 @@
+#include "config.h"
+
+#include "tfg-op-private.h"
+
+TFG_DECLARE_SECTION (tfg_ops, TfgOp);
+
+/* Filled at load, and read-only after. */
+static GHashTable *ops_by_name;
+
+static guint
+count_names (const char *const *names)
+{
+  return g_strv_length ((char **) names);
+}
+
+__attribute__ ((constructor)) static void
+fill_registry (void)
+{
+  ops_by_name = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (const TfgOp *const *entry = tfg_ops_begin; entry != tfg_ops_end; entry++)
+    {
+      const TfgOp *op = *entry;
+
+      g_assert (op->params_size <= TFG_MAX_PARAMS_SIZE);
+      op->cache->n_inputs = op->inputs != NULL ? count_names (op->inputs) : 0;
+      op->cache->n_outputs = op->outputs != NULL ? count_names (op->outputs) : 1;
+      g_hash_table_insert (ops_by_name, (gpointer) op->name, (gpointer) op);
+    }
+}
+
+const TfgOp *
+tfg_op_find (const char *name, GError **error)
+{
+  const TfgOp *op = g_hash_table_lookup (ops_by_name, name);
+
+  if (op == NULL)
+    tfg_set_error (error, TFG_ERROR_NOT_FOUND, _("there is no operator “%s”"), name);
+  return op;
+}
+
+static int
+compare_names (gconstpointer a, gconstpointer b)
+{
+  return strcmp ((*(const TfgOp *const *) a)->name, (*(const TfgOp *const *) b)->name);
+}
+
+GPtrArray *
+tfg_op_list (void)
+{
+  GPtrArray *ops = g_ptr_array_new ();
+
+  for (const TfgOp *const *entry = tfg_ops_begin; entry != tfg_ops_end; entry++)
+    g_ptr_array_add (ops, (gpointer) *entry);
+  g_ptr_array_sort (ops, compare_names);
+  return ops;
+}
+
+guint
+tfg_op_count_outputs (const TfgOp *op, gconstpointer params)
+{
+  return op->count_outputs != NULL ? op->count_outputs (params) : op->cache->n_outputs;
+}
+
+gboolean
+tfg_op_check_n_inputs (const TfgOp *op, gsize n_inputs, GError **error)
+{
+  guint most = op->cache->n_inputs;
+  guint least = most - op->n_optional_inputs;
+
+  if (n_inputs >= least && n_inputs <= (op->flags & TFG_OP_VARIADIC ? G_MAXINT : most))
+    return TRUE;
+
+  g_autofree char *names = most > 0 ? g_strjoinv (", ", (char **) op->inputs) : g_strdup ("");
+
+  if (n_inputs < least)
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
+                     _("too few inputs: got %zu, need %u (%s)"), n_inputs, least, names);
+  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
+                   _("too many inputs: got %zu, can take %u (%s)"), n_inputs, most, names);
+}
+
+gboolean
+tfg_op_infer (TfgInference *inference, GError **error)
+{
+  const TfgOp *op = inference->op;
+  /* A double, because a sum of many sizes can overflow. */
+  double elements = 0;
+
+  if (!op->infer (inference, error))
+    return FALSE;
+
+  for (guint i = 0; i < inference->n_outputs; i++)
+    {
+      if (!tfg_array_type_check (&inference->outputs[i], error))
+        return FALSE;
+      elements += (double) tfg_shape_size (&inference->outputs[i].shape);
+    }
+
+  if (inference->cost == 0)
+    {
+      for (guint i = 0; i < inference->n_inputs; i++)
+        elements += (double) tfg_shape_size (&inference->inputs[i].shape);
+      inference->cost = (gint64) MIN (elements * MAX (op->element_cost, 1), 0x1p62);
+    }
+  return TRUE;
+}

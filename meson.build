@@ -1,0 +1,43 @@
+project('libtensorflow-g', 'c',
+  version: '0.1.0',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+gnome = import('gnome')
+pkgconfig = import('pkgconfig')
+cc = meson.get_compiler('c')
+
+api_version = '1'
+api_name = 'tensorflow-g-' + api_version
+gettext_domain = 'tensorflow-g'
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  cc.get_supported_arguments(
+    '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+  ),
+  language: 'c',
+)
+
+gio_dep = dependency('gio-2.0', version: '>= 2.74')
+math_dep = cc.find_library('m')
+
+subdir('libtensorflow-g')
+subdir('introspection')
+subdir('bindings')
+subdir('po')
+subdir('docs')
+if get_option('tests')
+  subdir('tests')
+endif
