@@ -17,6 +17,9 @@
 #include "tfg-mapping.h"
 #include "tfg-ndarray.h"
 
+#include "tfg-operator-info.h"
+#include "tfg-parameter-info.h"
+
 #include "tfg-autograd.h"
 #include "tfg-invoke.h"
 

@@ -1,4 +1,5 @@
-sources += files('tfg-op.c', 'tfg-param.c')
+public_headers += files('tfg-operator-info.h', 'tfg-parameter-info.h')
+sources += files('tfg-op.c', 'tfg-operator-info.c', 'tfg-param.c', 'tfg-parameter-info.c')
 
 operator_families = ['elementwise', 'creation', 'reduction', 'shape', 'linear', 'neural', 'update']
 
