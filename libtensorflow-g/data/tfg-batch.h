@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tfg-ndarray.h"
+
+G_BEGIN_DECLS
+
+/**
+ * TFG_TYPE_BATCH:
+ *
+ * The #GType of #TfgBatch.
+ */
+#define TFG_TYPE_BATCH (tfg_batch_get_type ())
+
+TFG_AVAILABLE_IN_ALL
+G_DECLARE_FINAL_TYPE (TfgBatch, tfg_batch, TFG, BATCH, GObject)
+
+TFG_AVAILABLE_IN_ALL
+void tfg_batch_add_array (TfgBatch *self, TfgNDArray *array);
+TFG_AVAILABLE_IN_ALL
+TfgNDArray **tfg_batch_get_arrays (TfgBatch *self, gsize *n_arrays);
+
+G_END_DECLS

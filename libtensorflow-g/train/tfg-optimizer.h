@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tfg-ndarray.h"
+
+G_BEGIN_DECLS
+
+/**
+ * TFG_TYPE_OPTIMIZER:
+ *
+ * The #GType of #TfgOptimizer.
+ */
+#define TFG_TYPE_OPTIMIZER (tfg_optimizer_get_type ())
+
+TFG_AVAILABLE_IN_ALL
+G_DECLARE_DERIVABLE_TYPE (TfgOptimizer, tfg_optimizer, TFG, OPTIMIZER, GObject)
+
+/**
+ * TfgOptimizerClass:
+ *
+ * The class of #TfgOptimizer. Only the library derives from it.
+ */
+struct _TfgOptimizerClass
+{
+  /*< private >*/
+  GObjectClass parent_class;
+  gconstpointer method;
+  gpointer padding[8];
+};
+
+TFG_AVAILABLE_IN_ALL
+gboolean tfg_optimizer_add_weight (TfgOptimizer *self, TfgNDArray *weight, GError **error);
+TFG_AVAILABLE_IN_ALL
+gboolean tfg_optimizer_step (TfgOptimizer *self, GError **error);
+TFG_AVAILABLE_IN_ALL
+double tfg_optimizer_get_learning_rate (TfgOptimizer *self);
+TFG_AVAILABLE_IN_ALL
+void tfg_optimizer_set_learning_rate (TfgOptimizer *self, double learning_rate);
+
+G_END_DECLS
