@@ -1,0 +1,1 @@
+sources += files('tfg-shape-rules.c', 'tfg-view-ops.c')
