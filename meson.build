@@ -34,8 +34,11 @@ gio_dep = dependency('gio-2.0', version: '>= 2.74')
 math_dep = cc.find_library('m')
 
 subdir('libtensorflow-g')
+# What a script needs in order to run. A folder that builds more of that adds to it.
+runtime_targets = [libtfg]
 subdir('introspection')
 subdir('bindings')
+alias_target('runtime', runtime_targets)
 subdir('po')
 subdir('docs')
 if get_option('tests')

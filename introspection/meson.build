@@ -17,6 +17,7 @@ if have_gir
     fatal_warnings: get_option('werror'),
     install: true,
   )
+  runtime_targets += tfg_gir
 
   have_vapi = find_program('vapigen', required: get_option('vapi')).found()
   if have_vapi

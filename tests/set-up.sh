@@ -1,0 +1,103 @@
+# shellcheck shell=bash disable=SC2034
+# Installs, configures and builds. Every `run` script sources this file:
+#
+#   install_packages "${library_packages[@]}" "${python_packages[@]}" dataset-fashion-mnist
+#   build "$build_dir" runtime
+#   exec meson devenv -C "$build_dir" "$python" PROGRAM
+#
+# All messages go to standard error, so that a command's own output stays clean.
+
+source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=$(realpath -m "${TFG_BUILD_DIR:-$source_dir/build}")
+cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/tensorflow-g
+
+# The distribution's interpreter is the one that has PyGObject.
+python=/usr/bin/python3
+
+library_packages=(gcc libc6-dev meson ninja-build pkgconf gettext libglib2.0-dev libdnnl-dev)
+python_packages=(gobject-introspection libgirepository1.0-dev python3-gi python3-numpy)
+vala_packages=(valac)
+gjs_packages=(gobject-introspection libgirepository1.0-dev gjs)
+
+# Tests ask for more memory than there is, and expect an error.
+export ASAN_OPTIONS=allocator_may_return_null=1:detect_stack_use_after_return=1
+export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+
+say() {
+  printf '%s\n' "$*" >&2
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    say "$output"
+    return 1
+  }
+}
+
+# install_packages PACKAGE...: installs those of the Debian packages that are missing.
+install_packages() {
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+
+  if ! command -v apt-get >/dev/null; then
+    say "This system has no apt-get; assuming that it has the equivalents of: $*"
+    return
+  fi
+  for package in $(printf '%s\n' "$@" | sort -u); do
+    [[ $(dpkg-query -Wf '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  say "Installing these Debian packages: ${missing[*]}"
+  "${apt[@]}" update >&2
+  quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+}
+
+# install_venv NAME REQUIREMENT...: keeps the PyPI packages in $cache_dir/NAME, on top of Debian's.
+install_venv() {
+  local venv=$cache_dir/$1
+  shift
+
+  [[ $(cat "$venv/requirements" 2>/dev/null) != "$*" ]] || return 0
+  install_packages python3-venv
+  say "Installing these PyPI packages in $venv: $*"
+  "$python" -m venv --clear --system-site-packages "$venv"
+  quietly "$venv/bin/python" -m pip install "$@"
+  echo "$*" >"$venv/requirements"
+}
+
+# configure DIRECTORY [OPTION...]: runs meson, unless nothing has changed that it would not notice.
+configure() {
+  local directory=$1 stamp=$1/set-up-options again=()
+  shift
+
+  if [[ -e $directory/build.ninja ]]; then
+    [[ -e $stamp && $(<"$stamp") == "$*" && ! /var/lib/dpkg/status -nt $stamp ]] && return
+    again=(--reconfigure)
+  fi
+  say "Configuring $directory"
+  quietly meson setup "${again[@]}" "$@" "$directory" "$source_dir"
+  echo "$*" >"$stamp"
+}
+
+# configure_sanitized DIRECTORY SANITIZERS: a build of the C parts alone.
+configure_sanitized() {
+  configure "$1" -Db_sanitize="$2" -Db_lundef=false -Doptimization=1 -Dintrospection=disabled
+}
+
+# build DIRECTORY [TARGET...]: the target `runtime` is what a script needs, without the tests.
+build() {
+  local directory=$1
+  shift
+
+  [[ -e $directory/set-up-options && ! /var/lib/dpkg/status -nt $directory/set-up-options ]] ||
+    configure "$directory"
+  if [[ -t 2 ]]; then
+    ninja -C "$directory" "$@" >&2
+  else
+    quietly ninja -C "$directory" "$@"
+  fi
+}
