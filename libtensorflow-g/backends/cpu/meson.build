@@ -14,7 +14,17 @@ if host_machine.cpu_family() == 'x86_64'
     ],
   }
 endif
-vector_sources += files('tfg-cpu-vector.c')
+
+# libmvec is the faster of the two, but only recent ones are complete. Without either, libm serves.
+vector_abi = {'x86_64': '_ZGVbN4v_', 'aarch64': '_ZGVnN4v_'}.get(host_machine.cpu_family(), '')
+foreach name : vector_abi == '' ? [] : ['mvec', 'sleefgnuabi']
+  vector_math = cc.find_library(name, required: false)
+  if vector_math.found() and cc.has_function(vector_abi + 'erff', dependencies: vector_math)
+    library_deps += vector_math
+    config.set('HAVE_VECTOR_MATH', 1)
+    break
+  endif
+endforeach
 
 foreach family : operator_families
   source_dirs += include_directories(family)

@@ -1,0 +1,2 @@
+sources += files('tfg-cpu-philox.c')
+vector_sources += files('tfg-cpu-philox.c')
