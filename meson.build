@@ -4,6 +4,7 @@ project('libtensorflow-g', 'c',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
+fs = import('fs')
 gnome = import('gnome')
 pkgconfig = import('pkgconfig')
 cc = meson.get_compiler('c')

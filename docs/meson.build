@@ -1,0 +1,3 @@
+if get_option('gtk_doc')
+  subdir('reference')
+endif

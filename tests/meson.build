@@ -11,8 +11,6 @@
 # A case that only `tests/run --full` should run is marked @pytest.mark.full in Python. In C and Vala
 # it skips itself unless g_test_thorough(), and in JavaScript unless TFG_TEST_FULL is set.
 
-fs = import('fs')
-
 test_folders = [
   'base', 'device', 'engine', 'array', 'ops', 'backends', 'imperative', 'formats', 'data', 'train',
   'bindings', 'python', 'js', 'vala', 'examples', 'platform',

@@ -18,6 +18,7 @@ library_packages=(gcc libc6-dev meson ninja-build pkgconf gettext libglib2.0-dev
 python_packages=(gobject-introspection libgirepository1.0-dev python3-gi python3-numpy)
 vala_packages=(valac)
 gjs_packages=(gobject-introspection libgirepository1.0-dev gjs)
+peer_packages=(libopenblas-dev libstarpu-dev)
 
 # Tests ask for more memory than there is, and expect an error.
 export ASAN_OPTIONS=allocator_may_return_null=1:detect_stack_use_after_return=1
@@ -69,13 +70,16 @@ install_venv() {
   echo "$*" >"$venv/requirements"
 }
 
-# configure DIRECTORY [OPTION...]: runs meson, unless nothing has changed that it would not notice.
+# configure DIRECTORY [OPTION...]: runs meson the first time, and again when the options or the
+# installed packages have changed. Without options, the directory keeps those that it has.
 configure() {
   local directory=$1 stamp=$1/set-up-options again=()
   shift
 
   if [[ -e $directory/build.ninja ]]; then
-    [[ -e $stamp && $(<"$stamp") == "$*" && ! /var/lib/dpkg/status -nt $stamp ]] && return
+    if [[ -e $stamp && ! /var/lib/dpkg/status -nt $stamp && ($# == 0 || $(<"$stamp") == "$*") ]]; then
+      return
+    fi
     again=(--reconfigure)
   fi
   say "Configuring $directory"
@@ -93,8 +97,7 @@ build() {
   local directory=$1
   shift
 
-  [[ -e $directory/set-up-options && ! /var/lib/dpkg/status -nt $directory/set-up-options ]] ||
-    configure "$directory"
+  configure "$directory"
   if [[ -t 2 ]]; then
     ninja -C "$directory" "$@" >&2
   else

@@ -1,4 +1,4 @@
-"""A pytest plugin that writes TAP to standard output and moves pytest's report to standard error."""
+"""A pytest plugin: TAP goes to standard output, and the usual report to standard error."""
 
 import os
 
