@@ -115,3 +115,5 @@ if have_gir and test_python.found()
     workdir: meson.current_source_dir(),
   )
 endif
+
+subdir('benchmarks')

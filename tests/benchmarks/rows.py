@@ -1,0 +1,177 @@
+"""The benchmarks, their peers and their targets."""
+
+from collections.abc import Callable
+from math import prod, sqrt
+
+from model import Benchmark, Case, Contender, Figure
+
+FASHION_MNIST = ["dataset-fashion-mnist"]
+# glibc keeps freed memory, instead of returning it and faulting it in again.
+TUNED_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
+
+OUR_KERNELS = Contender("ours", "tfg-kernels")
+OUR_TRAINING = Contender("ours", "with_tfg.py", packages=FASHION_MNIST)
+TORCH = Contender("PyTorch", "with_torch.py", variables=TUNED_MALLOC, environment="torch")
+TORCH_TRAINING = [
+    Contender(f"PyTorch {name}", "with_torch.py", [data], variables, FASHION_MNIST, "torch")
+    for name, data, variables in [
+        ("float, tuned malloc", "float", TUNED_MALLOC),
+        ("uint8, tuned malloc", "uint8", TUNED_MALLOC),
+        ("uint8, plain malloc", "uint8", {}),
+    ]
+]
+OPENBLAS = Contender("OpenBLAS", "openblas", packages=["libopenblas-dev"])
+ONEDNN = Contender("oneDNN", "onednn")
+ONEDNN_SGEMM = Contender("oneDNN sgemm", "onednn", ["sgemm"])
+STARPU = [
+    Contender(
+        f"StarPU {scheduler}, {n_workers} worker{'s' * (n_workers > 1)}",
+        "starpu",
+        variables={
+            "STARPU_SCHED": scheduler,
+            "STARPU_NCPU": str(n_workers),
+            "STARPU_NCUDA": "0",
+            "STARPU_NOPENCL": "0",
+            "STARPU_WORKERS_GETBIND": "1",
+            "STARPU_HOME": ".",
+            "STARPU_SILENT": "1",
+        },
+        packages=["libstarpu-dev"],
+    )
+    for scheduler, n_workers in [("lws", 2), ("eager", 2), ("prio", 2), ("lws", 1), ("eager", 1)]
+]
+# As in contenders/workload.h.
+N_TASKS = 4096
+
+
+def in_units(unit: str, size: float, digits: int) -> Callable[[float], str]:
+    return lambda value: f"{value / size:.{digits}f} {unit}"
+
+
+def speed(n_operations: int) -> list[Figure]:
+    return [Figure("seconds", lambda time: f"{n_operations / time / 1e9:.1f} GFLOP/s", ratio=0.95)]
+
+
+def gemm(m: int, k: int, n: int, transposed: str = "") -> Case:
+    flags = {"transpose_a": int("a" in transposed), "transpose_b": int("b" in transposed)}
+    return Case(
+        f"{m}x{k}x{n}" + "".join(f" {name.upper()}ᵀ" for name in transposed),
+        "gemm",
+        {"m": m, "k": k, "n": n, **flags},
+        speed(2 * m * k * n),
+        inputs={"a": ([m, k], 1), "b": ([k, n], 1)},
+        tolerance=1e-5,
+    )
+
+
+def convolution(
+    batch: int,
+    size: int,
+    inputs: int,
+    outputs: int,
+    kernel: int = 3,
+    stride: int = 1,
+    channels_last: bool = True,
+) -> list[Case]:
+    """Forward, and the gradients of x, the weight and the bias, padded by half a kernel."""
+    padding = kernel // 2
+    output_size = (size + 2 * padding - kernel) // stride + 1
+    shapes = {
+        "x": [batch, size, size, inputs],
+        "weight": [outputs, kernel, kernel, inputs],
+        "bias": [outputs],
+        "head": [batch, output_size, output_size, outputs],
+    }
+    parameters = {
+        "batch": batch,
+        "size": size,
+        "output_size": output_size,
+        "inputs": inputs,
+        "outputs": outputs,
+        "kernel": kernel,
+        "stride": stride,
+        "padding": padding,
+        "channels_last": int(channels_last),
+    }
+    name = f"{batch}x{size}x{size} {inputs}>{outputs} k{kernel}"
+    name += f" s{stride}" * (stride > 1) + " NCHW" * (not channels_last)
+    n_operations = 2 * prod(shapes["head"]) * kernel * kernel * inputs
+    return [
+        Case(
+            f"{name} {'backward' if backward else 'forward'}",
+            "convolution",
+            parameters | {"backward": backward},
+            speed(n_operations * (1 + backward)),
+            inputs={key: (shape, 1) for key, shape in shapes.items()},
+            tolerance=1e-4,
+        )
+        for backward in (0, 1)
+    ]
+
+
+def training(network: str, batch: int, *weights: list[int]) -> Benchmark:
+    inputs = {}
+    for layer, shape in enumerate(weights):
+        inputs[f"weight{layer}"] = (shape, sqrt(2 / prod(shape[1:])))
+        inputs[f"bias{layer}"] = (shape[:1], 0.01)
+    figures = [
+        Figure("seconds", in_units("s", 1, 2), "time", ratio=1.2),
+        Figure("peak_bytes", in_units("MiB", 2**20, 0), "peak memory", ratio=2),
+    ]
+    case = Case("epoch", "train", {"network": network, "batch": batch}, figures, inputs, 1e-3)
+    return Benchmark(network, OUR_TRAINING, TORCH_TRAINING, [case], 7 if network == "mlp" else 3)
+
+
+def tasks(way: str, ratio: float | None = None) -> list[Case]:
+    figures = [Figure("seconds", in_units("ns", 1e-9 * N_TASKS, 0), ratio=ratio)]
+    return [
+        Case(f"{pattern} {way}", "tasks", {"pattern": pattern, "way": way}, figures)
+        for pattern in ["chain", "independent", "2-reads-1-write"]
+    ]
+
+
+BENCHMARKS = [
+    training("mlp", 128, [256, 784], [128, 256], [10, 128]),
+    training("cnn", 64, [32, 3, 3, 1], [64, 3, 3, 32], [128, 3136], [10, 128]),
+    Benchmark(
+        "gemm",
+        OUR_KERNELS,
+        [TORCH, OPENBLAS, ONEDNN, ONEDNN_SGEMM],
+        [
+            gemm(1024, 1024, 1024),
+            gemm(128, 784, 256),
+            gemm(128, 784, 256, "b"),
+            gemm(256, 128, 784, "a"),
+            gemm(64, 128, 10),
+            gemm(1, 512, 1000),
+            gemm(257, 509, 383),
+            gemm(4096, 32, 48),
+            gemm(24, 8192, 40),
+            gemm(96, 2048, 2048),
+        ],
+        rounds=7,
+    ),
+    Benchmark(
+        "convolution",
+        OUR_KERNELS,
+        [TORCH, ONEDNN],
+        [
+            *convolution(1, 56, 64, 64),
+            *convolution(64, 14, 32, 64),
+            *convolution(64, 14, 32, 64, channels_last=False),
+            *convolution(64, 28, 1, 32),
+            *convolution(1, 7, 512, 512),
+            *convolution(1, 224, 3, 64, kernel=7, stride=2),
+            *convolution(8, 28, 128, 256, kernel=1),
+            *convolution(7, 19, 21, 35, kernel=5),
+        ],
+        rounds=7,
+    ),
+    Benchmark(
+        "tasks",
+        Contender("ours", "tfg-tasks"),
+        STARPU,
+        [*tasks("on-workers", ratio=10), *tasks("inside-push"), *tasks("public-api")],
+        rounds=5,
+    ),
+]
