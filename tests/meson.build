@@ -39,6 +39,10 @@ script_env.prepend('PYTHONPATH',
 )
 
 c_test_deps = [tfg_private_dep]
+if get_option('b_sanitize') == 'thread'
+  subdir('harness')
+endif
+
 support_dirs = []
 gjs = find_program('gjs', required: false)
 have_vala = have_vapi and add_languages('vala', required: false, native: false)

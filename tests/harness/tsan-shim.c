@@ -1,0 +1,145 @@
+/* GLib's locks are futexes and its reference counts are atomics in code that ThreadSanitizer has
+ * not instrumented, so it takes correct programs for racy ones. Linked into a test, this file
+ * stands in front of those functions and reports the order that they give. It is itself compiled
+ * without instrumentation. planted-race.c proves that real races still show. */
+
+#include <dlfcn.h>
+#include <gio/gio.h>
+#include <sanitizer/tsan_interface.h>
+
+/* GLib's own function. */
+#define REAL(name)                                                                                 \
+  ({                                                                                               \
+    static gpointer real;                                                                          \
+    if (g_atomic_pointer_get (&real) == NULL)                                                      \
+      g_atomic_pointer_set (&real, dlsym (RTLD_NEXT, #name));                                      \
+    (__typeof__ (name) *) g_atomic_pointer_get (&real);                                            \
+  })
+
+/* The flag in a GObject's qdata. */
+#define HAS_TOGGLE_REFERENCE 1
+
+const char *__tsan_default_options (void);
+const char *__tsan_default_suppressions (void);
+
+const char *
+__tsan_default_options (void)
+{
+  return "halt_on_error=1:allocator_may_return_null=1:die_after_fork=0:report_thread_leaks=0";
+}
+
+/* GLib's own memcpy() and free() are guarded by locks that it takes without passing through here.
+ */
+const char *
+__tsan_default_suppressions (void)
+{
+  return "called_from_lib:libglib-2.0.so\n"
+         "called_from_lib:libgobject-2.0.so\n"
+         "called_from_lib:libgio-2.0.so\n";
+}
+
+/* Locks. */
+
+void
+g_mutex_lock (GMutex *mutex)
+{
+  REAL (g_mutex_lock) (mutex);
+  __tsan_acquire (mutex);
+}
+
+gboolean
+g_mutex_trylock (GMutex *mutex)
+{
+  gboolean locked = REAL (g_mutex_trylock) (mutex);
+
+  if (locked)
+    __tsan_acquire (mutex);
+  return locked;
+}
+
+void
+g_mutex_unlock (GMutex *mutex)
+{
+  __tsan_release (mutex);
+  REAL (g_mutex_unlock) (mutex);
+}
+
+void
+g_rec_mutex_lock (GRecMutex *rec_mutex)
+{
+  REAL (g_rec_mutex_lock) (rec_mutex);
+  __tsan_acquire (rec_mutex);
+}
+
+void
+g_rec_mutex_unlock (GRecMutex *rec_mutex)
+{
+  __tsan_release (rec_mutex);
+  REAL (g_rec_mutex_unlock) (rec_mutex);
+}
+
+void
+g_cond_wait (GCond *cond, GMutex *mutex)
+{
+  __tsan_release (mutex);
+  REAL (g_cond_wait) (cond, mutex);
+  __tsan_acquire (mutex);
+}
+
+gboolean
+g_cond_wait_until (GCond *cond, GMutex *mutex, gint64 end_time)
+{
+  __tsan_release (mutex);
+  gboolean signalled = REAL (g_cond_wait_until) (cond, mutex, end_time);
+  __tsan_acquire (mutex);
+  return signalled;
+}
+
+#undef g_once_init_enter
+#undef g_once_init_leave
+
+gboolean
+g_once_init_enter (volatile void *location)
+{
+  gboolean first = REAL (g_once_init_enter) (location);
+
+  __tsan_acquire ((gpointer) location);
+  return first;
+}
+
+void
+g_once_init_leave (volatile void *location, gsize result)
+{
+  __tsan_release ((gpointer) location);
+  REAL (g_once_init_leave) (location, result);
+}
+
+/* Reference counts: all that the other owners did comes before the last one's clean-up. */
+
+void
+g_object_unref (gpointer object)
+{
+  GObject *self = object;
+
+  __tsan_release (object);
+
+  /* Counting down here is the only way to know beforehand which owner is the last. */
+  if (!(g_datalist_get_flags (&self->qdata) & HAS_TOGGLE_REFERENCE))
+    for (guint count; (count = g_atomic_int_get (&self->ref_count)) > 1;)
+      if (g_atomic_int_compare_and_exchange (&self->ref_count, count, count - 1))
+        return;
+
+  __tsan_acquire (object);
+  REAL (g_object_unref) (object);
+}
+
+gboolean
+g_atomic_ref_count_dec (gatomicrefcount *arc)
+{
+  __tsan_release (arc);
+  gboolean last = REAL (g_atomic_ref_count_dec) (arc);
+
+  if (last)
+    __tsan_acquire (arc);
+  return last;
+}
