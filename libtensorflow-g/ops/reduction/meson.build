@@ -1,0 +1,1 @@
+sources += files('tfg-order-ops.c', 'tfg-reduce-gradients.c', 'tfg-reduce-ops.c')

@@ -29,6 +29,16 @@ TfgShape tfg_shape_collapse (const TfgShape *shape, const TfgShape *axes);
 /* The dtype of NumPy's sum: integers and bools are added in 64 bits. */
 TfgDType tfg_dtype_of_sum (TfgDType dtype);
 
+gboolean tfg_axis_check_not_empty (const TfgShape *shape, gint64 axis, GError **error);
+
+void tfg_sum_gradient (TfgGradient *gradient);
+void tfg_mean_gradient (TfgGradient *gradient);
+void tfg_prod_gradient (TfgGradient *gradient);
+void tfg_extreme_gradient (TfgGradient *gradient);
+void tfg_var_gradient (TfgGradient *gradient);
+void tfg_std_gradient (TfgGradient *gradient);
+void tfg_norm_gradient (TfgGradient *gradient);
+
 /* In these, an @axis of TFG_INT_NONE flattens the input. */
 typedef struct
 {

@@ -1,1 +1,7 @@
-sources += files('tfg-shape-rules.c', 'tfg-view-ops.c')
+sources += files(
+  'tfg-gather-ops.c',
+  'tfg-join-ops.c',
+  'tfg-shape-rules.c',
+  'tfg-slice-ops.c',
+  'tfg-view-ops.c',
+)

@@ -14,6 +14,12 @@ typedef struct
 
 /* Output axis i is input axis @axes[i]; TFG_INTS_NONE reverses them. A view if no element moves. */
 extern const TfgOp tfg_op_transpose;
+
+typedef struct
+{
+  TfgShape axis;
+} TfgAxisListParams;
+
 extern const TfgOp tfg_op_flip;
 
 typedef struct
@@ -88,6 +94,8 @@ typedef struct
   TfgScalar value;
 } TfgPadParams;
 
+extern const TfgOp tfg_op_pad;
+
 typedef struct
 {
   TfgShape reps;
@@ -131,8 +139,20 @@ tfg_shape_splice (TfgShape *shape, int begin, int end, const TfgShape *middle, G
 /* Whether @from broadcasts to @to, as in an assignment: spare leading extents of 1 are ignored. */
 gboolean tfg_shape_check_fits (const TfgShape *from, const TfgShape *to, GError **error);
 
-/* For an operator whose axis may be TFG_INT_NONE, which flattens @shape. */
-gboolean tfg_axis_normalize_or_flatten (gint64 *axis, TfgShape *shape, GError **error);
+/* For an axis that may be TFG_INT_NONE, which flattens @shape. The parameter is left as given, so
+ * that kernels and gradient rules can tell. @resolved may be NULL. */
+gboolean tfg_axis_resolve (gint64 axis, TfgShape *shape, int *resolved, GError **error);
+
+/* An array as @outer blocks of @length rows of @inner elements. */
+typedef struct
+{
+  gint64 outer;
+  gint64 length;
+  gint64 inner;
+} TfgAxisExtents;
+
+/* @axis is one that tfg_axis_resolve() accepts. */
+TfgAxisExtents tfg_shape_around_axis (const TfgShape *shape, gint64 axis);
 
 TfgValue *tfg_gradient_reshape (TfgGradient *gradient, TfgValue *value, TfgShape shape);
 TfgValue *tfg_gradient_full (TfgGradient *gradient, TfgShape shape, TfgDType dtype, gint64 value);

@@ -64,14 +64,30 @@ tfg_shape_check_fits (const TfgShape *from, const TfgShape *to, GError **error)
 }
 
 gboolean
-tfg_axis_normalize_or_flatten (gint64 *axis, TfgShape *shape, GError **error)
+tfg_axis_resolve (gint64 axis, TfgShape *shape, int *resolved, GError **error)
 {
-  if (*axis != TFG_INT_NONE)
-    return tfg_axis_normalize (axis, shape->ndim, error);
+  if (axis == TFG_INT_NONE)
+    {
+      *shape = TFG_INTS (tfg_shape_size (shape));
+      axis = 0;
+    }
 
-  *shape = TFG_INTS (tfg_shape_size (shape));
-  *axis = 0;
+  if (!tfg_axis_normalize (&axis, shape->ndim, error))
+    return FALSE;
+  if (resolved != NULL)
+    *resolved = (int) axis;
   return TRUE;
+}
+
+TfgAxisExtents
+tfg_shape_around_axis (const TfgShape *shape, gint64 axis)
+{
+  if (axis == TFG_INT_NONE)
+    return (TfgAxisExtents){ 1, tfg_shape_size (shape), 1 };
+
+  int position = (int) (axis < 0 ? axis + shape->ndim : axis);
+  return (TfgAxisExtents){ tfg_shape_product (shape, 0, position), shape->dims[position],
+                           tfg_shape_product (shape, position + 1, shape->ndim) };
 }
 
 TfgValue *

@@ -10,11 +10,6 @@ typedef struct
   gint64 end_axis;
 } FlattenParams;
 
-typedef struct
-{
-  TfgShape axis;
-} UnitAxesParams;
-
 static gboolean
 give_view (TfgInference *inference, const TfgShape *shape)
 {
@@ -78,7 +73,7 @@ static gboolean
 infer_squeeze (TfgInference *inference, GError **error)
 {
   const TfgShape *input = &inference->inputs[0].shape;
-  TfgShape axes = ((UnitAxesParams *) inference->params)->axis;
+  TfgShape axes = ((TfgAxisListParams *) inference->params)->axis;
   gboolean named = axes.ndim >= 0;
   TfgShape shape = { 0 };
   guint mask;
@@ -104,12 +99,12 @@ TFG_DEFINE_OP (
     squeeze,
     .description = N_("A view without axes of extent 1."),
         .inputs = TFG_NAMES ("x"),
-        .params = TFG_PARAMS (TFG_PARAM (UnitAxesParams,
+        .params = TFG_PARAMS (TFG_PARAM (TfgAxisListParams,
                                          axis,
                                          INTS,
                                          "none",
                                          N_("The axes to remove; by default all of extent 1."))),
-                              .params_size = sizeof (UnitAxesParams),
+                              .params_size = sizeof (TfgAxisListParams),
                               .infer = infer_squeeze,
                               .gradient = restore_shape);
 
@@ -117,7 +112,7 @@ static gboolean
 infer_expand_dims (TfgInference *inference, GError **error)
 {
   const TfgShape *input = &inference->inputs[0].shape;
-  TfgShape *axes = &((UnitAxesParams *) inference->params)->axis;
+  TfgShape *axes = &((TfgAxisListParams *) inference->params)->axis;
   TfgShape shape = *input;
   guint mask;
 
@@ -133,12 +128,12 @@ infer_expand_dims (TfgInference *inference, GError **error)
 TFG_DEFINE_OP (expand_dims,
                .description = N_("A view with new axes of extent 1."),
                    .inputs = TFG_NAMES ("x"),
-                   .params = TFG_PARAMS (TFG_PARAM (UnitAxesParams,
+                   .params = TFG_PARAMS (TFG_PARAM (TfgAxisListParams,
                                                     axis,
                                                     INTS,
                                                     NULL,
                                                     N_("Where the new axes are in the result."))),
-                                         .params_size = sizeof (UnitAxesParams),
+                                         .params_size = sizeof (TfgAxisListParams),
                                          .infer = infer_expand_dims,
                                          .gradient = restore_shape);
 

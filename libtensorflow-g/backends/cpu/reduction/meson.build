@@ -1,0 +1,9 @@
+sources += files(
+  'tfg-cpu-argmax.c',
+  'tfg-cpu-cumsum.c',
+  'tfg-cpu-fold.c',
+  'tfg-cpu-keys.c',
+  'tfg-cpu-reduce.c',
+  'tfg-cpu-sort.c',
+)
+vector_sources += files('tfg-cpu-fold.c')
