@@ -1,0 +1,7 @@
+sources += files(
+  'tfg-dropout-ops.c',
+  'tfg-loss-ops.c',
+  'tfg-neural-ops.c',
+  'tfg-normalization-ops.c',
+  'tfg-softmax-ops.c',
+)

@@ -1,0 +1,1 @@
+sources += files('tfg-training-ops.c', 'tfg-update-ops.c')

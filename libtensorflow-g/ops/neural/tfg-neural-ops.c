@@ -1,0 +1,31 @@
+#include "config.h"
+
+#include "tfg-neural-ops-private.h"
+
+void
+tfg_neural_promote (TfgInference *inference, guint n_inputs)
+{
+  TfgDType dtype = inference->inputs[0].dtype;
+
+  for (guint i = 1; i < n_inputs; i++)
+    dtype = tfg_dtype_promote (dtype, inference->inputs[i].dtype);
+  for (guint i = 0; i < n_inputs; i++)
+    inference->inputs[i].dtype = tfg_dtype_promote_to_float (dtype);
+  inference->outputs[0] = inference->inputs[0];
+}
+
+gboolean
+tfg_neural_check_shape (const TfgInference *inference,
+                        guint input,
+                        const TfgShape *shape,
+                        GError **error)
+{
+  const TfgShape *given = &inference->inputs[input].shape;
+
+  if (tfg_shape_equal (given, shape))
+    return TRUE;
+  return tfg_fail (error, TFG_ERROR_SHAPE,
+                   _("“%s” must have the shape %s, not %s, for “%s” of shape %s"),
+                      inference->op->inputs[input], TFG_SHAPE_TEXT (shape), TFG_SHAPE_TEXT (given),
+                      inference->op->inputs[0], TFG_SHAPE_TEXT (&inference->inputs[0].shape));
+}
