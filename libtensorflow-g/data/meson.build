@@ -1,0 +1,2 @@
+public_headers += files('tfg-array-iterator.h', 'tfg-batch.h', 'tfg-iterator.h')
+sources += files('tfg-array-iterator.c', 'tfg-batch.c', 'tfg-iterator.c')

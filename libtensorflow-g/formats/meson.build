@@ -1,0 +1,2 @@
+public_headers += files('tfg-idx.h')
+sources += files('tfg-idx.c', 'tfg-reader.c')

@@ -23,7 +23,7 @@ struct _TfgOptimizerClass
 {
   /*< private >*/
   GObjectClass parent_class;
-  gconstpointer method;
+  gconstpointer update_operator;
   gpointer padding[8];
 };
 

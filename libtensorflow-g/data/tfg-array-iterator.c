@@ -1,0 +1,294 @@
+#include "config.h"
+
+#include "tfg-array-iterator.h"
+#include "tfg-invoke-private.h"
+#include "tfg-shape-ops-private.h"
+#include "tfg-training-ops-private.h"
+
+/**
+ * SECTION:tfg-array-iterator
+ * @title: TfgArrayIterator
+ * @short_description: Batches of arrays in memory
+ *
+ * Cuts arrays that have a common first axis into batches, by default in a new order each epoch. It
+ * only pushes work, and never waits for it.
+ *
+ * A batch's arrays are copies in the dtype of their source, so a data set can stay in uint8 while
+ * each batch is cast. An iterator made with g_object_new() has no batches.
+ */
+
+struct _TfgArrayIterator
+{
+  TfgIterator parent_instance;
+
+  GPtrArray *arrays;
+  gint64 batch_size;
+  gboolean drop_last;
+
+  /* Each epoch's first batch overwrites @order, and counts the epoch in @ordering. */
+  TfgNDArray *order;
+  TfgSampleOrderParams ordering;
+  gint64 position;
+};
+
+enum
+{
+  PROP_BATCH_SIZE = 1,
+  PROP_SHUFFLE,
+  PROP_SEED,
+  PROP_DROP_LAST,
+  N_PROPS,
+};
+
+G_DEFINE_FINAL_TYPE (TfgArrayIterator, tfg_array_iterator, TFG_TYPE_ITERATOR)
+
+static gboolean
+draw_order (TfgArrayIterator *self, GError **error)
+{
+  TfgInvocation invocation = {
+    .op = &tfg_op_sample_order, .params = &self->ordering, .outputs = &self->order, .n_outputs = 1
+  };
+
+  if (!tfg_invocation_run (&invocation, error))
+    return FALSE;
+  self->ordering.epoch++;
+  return TRUE;
+}
+
+static gboolean
+tfg_array_iterator_fill_batch (TfgIterator *iterator, TfgBatch *batch, GError **error)
+{
+  TfgArrayIterator *self = TFG_ARRAY_ITERATOR (iterator);
+  gint64 begin = self->position;
+  gint64 count = MIN (self->batch_size, self->ordering.length - begin);
+
+  if (count < (self->drop_last ? self->batch_size : 1))
+    return TRUE;
+  if (begin == 0 && !draw_order (self, error))
+    return FALSE;
+
+  TfgSliceParams range = tfg_slice_along (0, begin, begin + count);
+  g_autoptr (TfgNDArray) indices = TFG_INVOKE (&tfg_op_slice, &range, error, self->order);
+  if (indices == NULL)
+    return FALSE;
+
+  for (guint i = 0; i < self->arrays->len; i++)
+    {
+      g_autoptr (TfgNDArray) rows =
+          TFG_INVOKE (&tfg_op_take, TFG_ALONG (0), error, self->arrays->pdata[i], indices);
+
+      if (rows == NULL)
+        return FALSE;
+      tfg_batch_add_array (batch, rows);
+    }
+  self->position = begin + count;
+  return TRUE;
+}
+
+static gboolean
+tfg_array_iterator_reset (TfgIterator *iterator, GError **error)
+{
+  TFG_ARRAY_ITERATOR (iterator)->position = 0;
+  return TRUE;
+}
+
+static gint64
+tfg_array_iterator_get_n_batches (TfgIterator *iterator)
+{
+  TfgArrayIterator *self = TFG_ARRAY_ITERATOR (iterator);
+  gboolean has_short_batch = !self->drop_last && self->ordering.length % self->batch_size != 0;
+
+  return self->ordering.length / self->batch_size + has_short_batch;
+}
+
+static void
+tfg_array_iterator_finalize (GObject *object)
+{
+  TfgArrayIterator *self = TFG_ARRAY_ITERATOR (object);
+
+  g_ptr_array_unref (self->arrays);
+  g_clear_object (&self->order);
+
+  G_OBJECT_CLASS (tfg_array_iterator_parent_class)->finalize (object);
+}
+
+static void
+tfg_array_iterator_get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
+{
+  TfgArrayIterator *self = TFG_ARRAY_ITERATOR (object);
+
+  switch (id)
+    {
+    case PROP_BATCH_SIZE:
+      g_value_set_int64 (value, self->batch_size);
+      break;
+    case PROP_SHUFFLE:
+      g_value_set_boolean (value, self->ordering.shuffle);
+      break;
+    case PROP_SEED:
+      g_value_set_int64 (value, self->ordering.seed);
+      break;
+    case PROP_DROP_LAST:
+      g_value_set_boolean (value, self->drop_last);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
+    }
+}
+
+static void
+tfg_array_iterator_set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
+{
+  TfgArrayIterator *self = TFG_ARRAY_ITERATOR (object);
+
+  switch (id)
+    {
+    case PROP_SHUFFLE:
+      self->ordering.shuffle = g_value_get_boolean (value);
+      break;
+    case PROP_SEED:
+      self->ordering.seed = g_value_get_int64 (value);
+      self->ordering.epoch = 0;
+      break;
+    case PROP_DROP_LAST:
+      self->drop_last = g_value_get_boolean (value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
+    }
+}
+
+static void
+tfg_array_iterator_class_init (TfgArrayIteratorClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  TfgIteratorClass *iterator_class = TFG_ITERATOR_CLASS (klass);
+  GParamFlags flags = G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS;
+  static GParamSpec *properties[N_PROPS];
+
+  object_class->finalize = tfg_array_iterator_finalize;
+  object_class->get_property = tfg_array_iterator_get_property;
+  object_class->set_property = tfg_array_iterator_set_property;
+  iterator_class->fill_batch = tfg_array_iterator_fill_batch;
+  iterator_class->reset = tfg_array_iterator_reset;
+  iterator_class->get_n_batches = tfg_array_iterator_get_n_batches;
+
+  /**
+   * TfgArrayIterator:batch-size:
+   *
+   * The number of samples in every batch but the last.
+   */
+  properties[PROP_BATCH_SIZE] = g_param_spec_int64 ("batch-size", NULL, NULL, 1, G_MAXINT64, 1,
+                                                    G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+
+  /**
+   * TfgArrayIterator:shuffle:
+   *
+   * Whether each epoch has a random order. An epoch's order is fixed when its first batch is taken.
+   */
+  properties[PROP_SHUFFLE] = g_param_spec_boolean ("shuffle", NULL, NULL, TRUE, flags);
+
+  /**
+   * TfgArrayIterator:seed:
+   *
+   * Fixes the orders of the epochs that follow. If it is negative, they come from the random stream
+   * of the arrays' context, which tfg_seed() fixes.
+   */
+  properties[PROP_SEED] =
+      g_param_spec_int64 ("seed", NULL, NULL, G_MININT64, G_MAXINT64, -1, flags);
+
+  /**
+   * TfgArrayIterator:drop-last:
+   *
+   * Whether a last batch that is short is left out.
+   */
+  properties[PROP_DROP_LAST] = g_param_spec_boolean ("drop-last", NULL, NULL, FALSE, flags);
+
+  g_object_class_install_properties (object_class, N_PROPS, properties);
+}
+
+static void
+tfg_array_iterator_init (TfgArrayIterator *self)
+{
+  self->arrays = g_ptr_array_new_with_free_func (g_object_unref);
+  self->batch_size = 1;
+}
+
+static gboolean
+add_array (TfgArrayIterator *self, TfgNDArray *array, GError **error)
+{
+  guint index = self->arrays->len;
+  TfgContext *context = tfg_ndarray_get_context (array);
+  gsize ndim;
+  const gint64 *shape = tfg_ndarray_get_shape (array, &ndim);
+
+  if (ndim == 0)
+    return tfg_fail (error, TFG_ERROR_SHAPE, _("array %u has no axis to cut into batches"), index);
+
+  if (index == 0)
+    {
+      self->ordering.length = shape[0];
+      self->order = tfg_ndarray_new (shape, 1, TFG_DTYPE_INT64, context, error);
+      if (self->order == NULL)
+        return FALSE;
+    }
+
+  if (shape[0] != self->ordering.length)
+    return tfg_fail (error, TFG_ERROR_SHAPE,
+                     _("array %u has %lld samples, but array 0 has %lld"), index,
+                        (long long) shape[0], (long long) self->ordering.length);
+  if (context != tfg_ndarray_get_context (self->order))
+    return tfg_fail (error, TFG_ERROR_CONTEXT,
+                     _("array %u is on %s, but array 0 is on %s"), index,
+                        tfg_context_get_name (context),
+                        tfg_context_get_name (tfg_ndarray_get_context (self->order)));
+
+  g_ptr_array_add (self->arrays, g_object_ref (array));
+  return TRUE;
+}
+
+/**
+ * tfg_array_iterator_new:
+ * @arrays: (array length=n_arrays): arrays on one context, whose first axis runs over the samples
+ * @n_arrays: their number
+ * @batch_size: the number of samples in a batch
+ * @error: where to store an error
+ *
+ * Creates an iterator whose batches hold the same samples of each array. It keeps the arrays, and
+ * does not copy them.
+ *
+ * Returns: (transfer full): the iterator
+ */
+TfgArrayIterator *
+tfg_array_iterator_new (TfgNDArray **arrays, gsize n_arrays, gint64 batch_size, GError **error)
+{
+  g_return_val_if_fail (arrays != NULL || n_arrays == 0, NULL);
+
+  if (batch_size < 1)
+    {
+      tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT,
+                     _("the batch size must be at least 1, not %lld"), (long long) batch_size);
+      return NULL;
+    }
+  if (n_arrays == 0)
+    {
+      tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT, _("an iterator needs at least one array"));
+      return NULL;
+    }
+
+  g_autoptr (TfgArrayIterator) self = g_object_new (TFG_TYPE_ARRAY_ITERATOR, NULL);
+
+  self->batch_size = batch_size;
+  for (gsize i = 0; i < n_arrays; i++)
+    {
+      /* Bindings let a null through as an item of a list. */
+      if (arrays[i] == NULL)
+        {
+          tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT, _("array %zu is missing"), i);
+          return NULL;
+        }
+      if (!add_array (self, arrays[i], error))
+        return NULL;
+    }
+  return g_steal_pointer (&self);
+}

@@ -1,0 +1,326 @@
+#include "config.h"
+
+#include <math.h>
+
+#include "tfg-autograd.h"
+#include "tfg-basic-ops-private.h"
+#include "tfg-invoke-private.h"
+#include "tfg-metric.h"
+#include "tfg-training-ops-private.h"
+
+/**
+ * SECTION:tfg-metric
+ * @title: TfgMetric
+ * @short_description: A running mean of scores
+ *
+ * A metric scores batches of predictions, and keeps the mean of the scores. Only reading it waits
+ * for the engine. Any thread may use it.
+ *
+ * A batch whose tasks fail is left out. The next reading reports its error, and later readings
+ * give the mean of the other batches.
+ *
+ * A subclass overrides #TfgMetricClass.measure().
+ */
+
+/* Both arrays are on cpu(0), and change only through tasks, so they need no lock. */
+typedef struct
+{
+  /* The sum and the count of the scores. A skipped update leaves it valid. */
+  TfgNDArray *totals;
+  /* Always zero, but it depends on each batch since the last reading, and so takes their error. */
+  TfgNDArray *witness;
+  GError *creation_error;
+} TfgMetricPrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE (TfgMetric, tfg_metric, G_TYPE_OBJECT)
+
+static TfgNDArray *
+tfg_metric_real_measure (TfgMetric *self,
+                         TfgNDArray *predictions,
+                         TfgNDArray *labels,
+                         GError **error)
+{
+  tfg_set_error (error, TFG_ERROR_NOT_SUPPORTED,
+                 _("%s does not implement “%s”"), G_OBJECT_TYPE_NAME (self), "measure");
+  return NULL;
+}
+
+static void
+tfg_metric_finalize (GObject *object)
+{
+  TfgMetricPrivate *priv = tfg_metric_get_instance_private (TFG_METRIC (object));
+
+  g_clear_object (&priv->totals);
+  g_clear_object (&priv->witness);
+  g_clear_error (&priv->creation_error);
+
+  G_OBJECT_CLASS (tfg_metric_parent_class)->finalize (object);
+}
+
+static void
+tfg_metric_class_init (TfgMetricClass *klass)
+{
+  G_OBJECT_CLASS (klass)->finalize = tfg_metric_finalize;
+  klass->measure = tfg_metric_real_measure;
+}
+
+static void
+tfg_metric_init (TfgMetric *self)
+{
+  static const double zeros[2] = { 0 };
+  TfgMetricPrivate *priv = tfg_metric_get_instance_private (self);
+  GError **error = &priv->creation_error;
+  TfgContext *context = tfg_cpu (0, error);
+
+  if (context != NULL)
+    priv->totals = tfg_ndarray_new_from_values (zeros, 2, (const gint64[]){ 2 }, 1,
+                                                TFG_DTYPE_FLOAT64, context, error);
+  if (priv->totals != NULL)
+    priv->witness =
+        tfg_ndarray_new_from_values (zeros, 1, NULL, 0, TFG_DTYPE_FLOAT64, context, error);
+}
+
+static TfgMetricPrivate *
+get_state (TfgMetric *self, GError **error)
+{
+  TfgMetricPrivate *priv = tfg_metric_get_instance_private (self);
+
+  if (priv->creation_error == NULL)
+    return priv;
+  g_propagate_error (error, g_error_copy (priv->creation_error));
+  return NULL;
+}
+
+/**
+ * tfg_metric_measure: (virtual measure)
+ * @self: a metric
+ * @predictions: a model's output for one batch
+ * @labels: (nullable): what it should have been, if the metric needs that
+ * @error: where to store an error
+ *
+ * Scores one batch without counting it. Autograd does not record the work.
+ *
+ * Returns: (transfer full): the scores, of any shape and dtype
+ */
+TfgNDArray *
+tfg_metric_measure (TfgMetric *self, TfgNDArray *predictions, TfgNDArray *labels, GError **error)
+{
+  g_return_val_if_fail (TFG_IS_METRIC (self), NULL);
+  g_return_val_if_fail (TFG_IS_NDARRAY (predictions), NULL);
+  g_return_val_if_fail (labels == NULL || TFG_IS_NDARRAY (labels), NULL);
+
+  GError *cause = NULL;
+  gboolean recording = tfg_set_recording (FALSE);
+  g_autoptr (TfgNDArray) scores =
+      TFG_METRIC_GET_CLASS (self)->measure (self, predictions, labels, &cause);
+  tfg_set_recording (recording);
+
+  if (cause == NULL && scores != NULL)
+    return g_steal_pointer (&scores);
+
+  /* Bindings turn most exceptions into a bare NULL. */
+  if (cause != NULL)
+    g_propagate_error (error, cause);
+  else
+    tfg_set_error (error, TFG_ERROR_FAILED,
+                   _("“%s” of %s failed, and gave no error"), "measure",
+                      G_OBJECT_TYPE_NAME (self));
+  return NULL;
+}
+
+static gboolean
+add_scores (TfgMetricPrivate *priv, TfgNDArray *scores, GError **error)
+{
+  g_autoptr (TfgNDArray) moved = NULL;
+  TfgInvocation move = {
+    .op = &tfg_op_copy,
+    .params = &(const TfgCopyParams){ TFG_DTYPE_NONE },
+    .inputs = &scores,
+    .n_inputs = 1,
+    .outputs = &moved,
+    .n_outputs = 1,
+    .context = tfg_ndarray_get_context (priv->totals),
+  };
+
+  if (tfg_ndarray_get_context (scores) != move.context && !tfg_invocation_run (&move, error))
+    return FALSE;
+
+  g_autoptr (TfgNDArray) zero =
+      TFG_INVOKE (&tfg_op_accumulate, NULL, error, priv->totals, moved != NULL ? moved : scores);
+  TfgInvocation attest = {
+    .op = &tfg_op_add,
+    .params = TFG_TWO_ARRAYS,
+    .inputs = (TfgNDArray *[]){ priv->witness, zero },
+    .n_inputs = 2,
+    .outputs = &priv->witness,
+    .n_outputs = 1,
+  };
+  return zero != NULL && tfg_invocation_run (&attest, error);
+}
+
+/**
+ * tfg_metric_update:
+ * @self: a metric
+ * @predictions: a model's output for one batch
+ * @labels: (nullable): what it should have been, if the metric needs that
+ * @error: where to store an error
+ *
+ * Pushes the scoring of one batch, and does not wait for it. Autograd never records it.
+ *
+ * Returns: %TRUE on success
+ */
+gboolean
+tfg_metric_update (TfgMetric *self, TfgNDArray *predictions, TfgNDArray *labels, GError **error)
+{
+  g_return_val_if_fail (TFG_IS_METRIC (self), FALSE);
+
+  TfgMetricPrivate *priv = get_state (self, error);
+  g_autoptr (TfgNDArray) scores =
+      priv != NULL ? tfg_metric_measure (self, predictions, labels, error) : NULL;
+
+  if (scores == NULL)
+    return FALSE;
+
+  gboolean recording = tfg_set_recording (FALSE);
+  gboolean success = add_scores (priv, scores, error);
+  tfg_set_recording (recording);
+  return success;
+}
+
+/* An overwrite drops the array's error too. */
+static gboolean
+clear (TfgNDArray *array, TfgShape shape, GError **error)
+{
+  TfgInvocation invocation = {
+    .op = &tfg_op_full,
+    .params = &(const TfgFullParams){ shape, TFG_SCALAR_INT (0), TFG_DTYPE_FLOAT64 },
+    .outputs = &array,
+    .n_outputs = 1,
+  };
+
+  return tfg_invocation_run (&invocation, error);
+}
+
+/**
+ * tfg_metric_reset:
+ * @self: a metric
+ * @error: where to store an error
+ *
+ * Forgets all batches so far, failed ones too. It does not wait.
+ *
+ * Returns: %TRUE on success
+ */
+gboolean
+tfg_metric_reset (TfgMetric *self, GError **error)
+{
+  g_return_val_if_fail (TFG_IS_METRIC (self), FALSE);
+
+  TfgMetricPrivate *priv = get_state (self, error);
+
+  return priv != NULL && clear (priv->totals, (TfgShape){ 1, { 2 } }, error) &&
+         clear (priv->witness, (TfgShape){ 0 }, error);
+}
+
+/* Gives a copy of the totals, which takes over the error of any batch since the last reading. */
+static TfgNDArray *
+take_reading (TfgMetric *self, GError **error)
+{
+  TfgMetricPrivate *priv = get_state (self, error);
+  g_autoptr (TfgNDArray) reading =
+      priv != NULL ? TFG_INVOKE (&tfg_op_add, TFG_TWO_ARRAYS, error, priv->totals, priv->witness)
+                   : NULL;
+
+  if (reading == NULL || !clear (priv->witness, (TfgShape){ 0 }, error))
+    return NULL;
+  return g_steal_pointer (&reading);
+}
+
+static double
+get_mean (TfgNDArray *reading, GError **error)
+{
+  gsize count;
+  g_autofree double *totals =
+      reading != NULL ? tfg_ndarray_to_values (reading, &count, error) : NULL;
+
+  return totals != NULL && totals[1] > 0 ? totals[0] / totals[1] : NAN;
+}
+
+/**
+ * tfg_metric_get_value:
+ * @self: a metric
+ * @error: where to store an error
+ *
+ * Waits for the batches given so far. It fails if one has failed since the last reading.
+ *
+ * Returns: the mean of their scores; NaN if there are none, and on error
+ */
+double
+tfg_metric_get_value (TfgMetric *self, GError **error)
+{
+  g_return_val_if_fail (TFG_IS_METRIC (self), NAN);
+
+  g_autoptr (TfgNDArray) reading = take_reading (self, error);
+
+  return get_mean (reading, error);
+}
+
+static void
+on_reading_ready (GObject *reading, GAsyncResult *result, gpointer data)
+{
+  g_autoptr (GTask) task = data;
+  GError *error = NULL;
+
+  if (tfg_ndarray_wait_finish (TFG_NDARRAY (reading), result, &error))
+    g_task_return_pointer (task, g_object_ref (reading), g_object_unref);
+  else
+    g_task_return_error (task, error);
+}
+
+/**
+ * tfg_metric_get_value_async:
+ * @self: a metric
+ * @cancellable: (nullable): cancels the wait
+ * @callback: (scope async): called when the value is known
+ * @user_data: the data for @callback
+ *
+ * Reads the metric without waiting. The value covers the batches given before this call, whatever
+ * updates or resets follow it.
+ */
+void
+tfg_metric_get_value_async (TfgMetric *self,
+                            GCancellable *cancellable,
+                            GAsyncReadyCallback callback,
+                            gpointer user_data)
+{
+  g_return_if_fail (TFG_IS_METRIC (self));
+
+  g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
+  GError *error = NULL;
+  g_autoptr (TfgNDArray) reading = take_reading (self, &error);
+
+  g_task_set_source_tag (task, tfg_metric_get_value_async);
+  if (reading == NULL)
+    g_task_return_error (task, error);
+  else
+    tfg_ndarray_wait_async (reading, cancellable, on_reading_ready, g_steal_pointer (&task));
+}
+
+/**
+ * tfg_metric_get_value_finish:
+ * @self: a metric
+ * @result: what the callback was given
+ * @error: where to store an error
+ *
+ * Finishes tfg_metric_get_value_async().
+ *
+ * Returns: the mean of the scores; NaN if there are none, and on error
+ */
+double
+tfg_metric_get_value_finish (TfgMetric *self, GAsyncResult *result, GError **error)
+{
+  g_return_val_if_fail (g_task_is_valid (result, self), NAN);
+
+  g_autoptr (TfgNDArray) reading = g_task_propagate_pointer (G_TASK (result), error);
+
+  return get_mean (reading, error);
+}
