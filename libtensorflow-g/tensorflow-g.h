@@ -23,4 +23,18 @@
 #include "tfg-autograd.h"
 #include "tfg-invoke.h"
 
+#include "tfg-idx.h"
+
+#include "tfg-array-iterator.h"
+#include "tfg-batch.h"
+#include "tfg-iterator.h"
+
+#include "tfg-adam-w.h"
+#include "tfg-adam.h"
+#include "tfg-basic-metrics.h"
+#include "tfg-initializer.h"
+#include "tfg-metric.h"
+#include "tfg-optimizer.h"
+#include "tfg-sgd.h"
+
 #undef TFG_INSIDE
