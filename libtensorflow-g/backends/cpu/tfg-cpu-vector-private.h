@@ -47,7 +47,7 @@ typedef __typeof__ ((TfgVectorF64){ 0 } < 0) TfgMaskF64;
 
 #define TFG_VECTOR_INLINE static inline __attribute__ ((always_inline, unused))
 
-#define TFG_DEFINE_VECTOR_BASICS(suffix, Type, Vector, Mask, lanes, libm)                          \
+#define TFG_DEFINE_VECTOR_BASICS(suffix, Type, Vector, Mask, lanes)                                \
   TFG_VECTOR_INLINE Vector tfg_vector_splat_##suffix (Type value)                                  \
   {                                                                                                \
     return value - (Vector){ 0 };                                                                  \
@@ -106,15 +106,6 @@ typedef __typeof__ ((TfgVectorF64){ 0 } < 0) TfgMaskF64;
     return (Vector) ((Mask) x & ~(Mask) tfg_vector_splat_##suffix ((Type) -0.0));                  \
   }                                                                                                \
                                                                                                    \
-  TFG_VECTOR_INLINE Vector tfg_vector_sqrt_##suffix (Vector x)                                     \
-  {                                                                                                \
-    Type values[lanes];                                                                            \
-                                                                                                   \
-    tfg_vector_store_##suffix (values, x);                                                         \
-    TFG_SIMD_LOOP for (int i = 0; i < (lanes); i++) values[i] = sqrt##libm (values[i]);            \
-    return tfg_vector_load_##suffix (values);                                                      \
-  }                                                                                                \
-                                                                                                   \
   /* Across the lanes, pairwise. */                                                                \
   TFG_VECTOR_INLINE Type tfg_vector_sum_##suffix (Vector x)                                        \
   {                                                                                                \
@@ -137,8 +128,29 @@ typedef __typeof__ ((TfgVectorF64){ 0 } < 0) TfgMaskF64;
     return any_nan ? (Type) NAN : largest;                                                         \
   }
 
-TFG_DEFINE_VECTOR_BASICS (f32, float, TfgVectorF32, TfgMaskF32, TFG_LANES_F32, f)
-TFG_DEFINE_VECTOR_BASICS (f64, double, TfgVectorF64, TfgMaskF64, TFG_LANES_F64, )
+TFG_DEFINE_VECTOR_BASICS (f32, float, TfgVectorF32, TfgMaskF32, TFG_LANES_F32)
+TFG_DEFINE_VECTOR_BASICS (f64, double, TfgVectorF64, TfgMaskF64, TFG_LANES_F64)
+
+/* Functions that one instruction does on recent processors. */
+#define TFG_VECTOR_INSTRUCTION(name, suffix, Type, Vector, lanes, libm)                            \
+  TFG_VECTOR_INLINE Vector tfg_vector_##name##_##suffix (Vector x)                                 \
+  {                                                                                                \
+    Type values[lanes];                                                                            \
+                                                                                                   \
+    tfg_vector_store_##suffix (values, x);                                                         \
+    TFG_SIMD_LOOP for (int i = 0; i < (lanes); i++) values[i] = name##libm (values[i]);            \
+    return tfg_vector_load_##suffix (values);                                                      \
+  }
+
+#define TFG_VECTOR_INSTRUCTIONS(name)                                                              \
+  TFG_VECTOR_INSTRUCTION (name, f32, float, TfgVectorF32, TFG_LANES_F32, f)                        \
+  TFG_VECTOR_INSTRUCTION (name, f64, double, TfgVectorF64, TFG_LANES_F64, )
+
+TFG_VECTOR_INSTRUCTIONS (ceil)
+TFG_VECTOR_INSTRUCTIONS (floor)
+TFG_VECTOR_INSTRUCTIONS (rint)
+TFG_VECTOR_INSTRUCTIONS (sqrt)
+TFG_VECTOR_INSTRUCTIONS (trunc)
 
 /* The functions of libm, within 4 units in the last place. glibc's libmvec and SLEEF both export
  * them under the names of the architecture's vector function ABI, so either library serves. */

@@ -1,0 +1,1 @@
+sources += files('tfg-creation-ops.c', 'tfg-random-ops.c')

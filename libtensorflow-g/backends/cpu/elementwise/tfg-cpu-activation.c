@@ -1,0 +1,49 @@
+#include "config.h"
+
+#include "tfg-cpu-loops-private.h"
+
+TFG_DEFINE_FLOAT_LOOPS (relu, 1, TFG_RELU)
+TFG_DEFINE_SIGNED_LOOPS (relu, 1, TFG_RELU)
+TFG_DEFINE_LOOPS_KERNEL (relu,
+                         tfg_cpu_run_arrays,
+                         TFG_FLOAT_ENTRIES (relu),
+                         TFG_SIGNED_ENTRIES (relu));
+TFG_DEFINE_FLOAT_KERNEL (relu_backward, tfg_cpu_run_arrays, 2, TFG_RELU_BACKWARD);
+
+TFG_DEFINE_FLOAT_KERNEL (leaky_relu, tfg_cpu_run_with_alpha, 2, TFG_LEAKY_RELU);
+TFG_DEFINE_FLOAT_KERNEL (leaky_relu_backward, tfg_cpu_run_with_alpha, 3, TFG_LEAKY_RELU_BACKWARD);
+TFG_DEFINE_FUNCTION_KERNEL (elu, tfg_cpu_run_with_alpha, 2, TFG_ELU);
+TFG_DEFINE_FUNCTION_KERNEL (elu_backward, tfg_cpu_run_with_alpha, 3, TFG_ELU_BACKWARD);
+
+TFG_DEFINE_FUNCTION_KERNEL (selu, tfg_cpu_run_arrays, 1, TFG_SELU);
+TFG_DEFINE_FUNCTION_KERNEL (selu_backward, tfg_cpu_run_arrays, 2, TFG_SELU_BACKWARD);
+TFG_DEFINE_FUNCTION_KERNEL (sigmoid, tfg_cpu_run_arrays, 1, TFG_SIGMOID);
+TFG_DEFINE_FLOAT_KERNEL (sigmoid_backward, tfg_cpu_run_arrays, 2, TFG_SIGMOID_BACKWARD);
+TFG_DEFINE_FUNCTION_KERNEL (silu, tfg_cpu_run_arrays, 1, TFG_SILU);
+TFG_DEFINE_FUNCTION_KERNEL (silu_backward, tfg_cpu_run_arrays, 2, TFG_SILU_BACKWARD);
+TFG_DEFINE_FUNCTION_KERNEL (softplus, tfg_cpu_run_arrays, 1, TFG_SOFTPLUS);
+TFG_DEFINE_FUNCTION_KERNEL (softplus_backward, tfg_cpu_run_arrays, 2, TFG_SOFTPLUS_BACKWARD);
+TFG_DEFINE_FLOAT_KERNEL (softsign, tfg_cpu_run_arrays, 1, TFG_SOFTSIGN);
+TFG_DEFINE_FLOAT_KERNEL (softsign_backward, tfg_cpu_run_arrays, 2, TFG_SOFTSIGN_BACKWARD);
+
+/* The kernel's data has loops for each TfgGeluForm. */
+static gboolean
+run_gelu (TfgKernelCall *call, GError **error)
+{
+  const TfgGeluParams *params = call->params;
+  const TfgCpuLoops *forms = call->kernel_data;
+
+  return tfg_cpu_run_loops (call, &forms[params->approximate]);
+}
+
+#define DEFINE_GELU_KERNEL(name, arity, exact, approximate)                                        \
+  TFG_DEFINE_FUNCTION_LOOPS (exact_##name, arity, exact)                                           \
+  TFG_DEFINE_FUNCTION_LOOPS (tanh_##name, arity, approximate)                                      \
+  static const TfgCpuLoops name##_forms[] = {                                                      \
+    [TFG_GELU_EXACT] = { TFG_FUNCTION_ENTRIES (exact_##name) },                                    \
+    [TFG_GELU_TANH] = { TFG_FUNCTION_ENTRIES (tanh_##name) },                                      \
+  };                                                                                               \
+  TFG_DEFINE_CPU_KERNEL (name, .func = run_gelu, .data = name##_forms)
+
+DEFINE_GELU_KERNEL (gelu, 1, TFG_GELU, TFG_TANH_GELU);
+DEFINE_GELU_KERNEL (gelu_backward, 2, TFG_GELU_BACKWARD, TFG_TANH_GELU_BACKWARD);

@@ -1,0 +1,67 @@
+#include "config.h"
+
+#include "tfg-cpu-loops-private.h"
+
+TFG_DEFINE_FUNCTION_LOOPS (power, 2, TFG_POWER)
+TFG_DEFINE_UNSIGNED_LOOPS (power, 2, tfg_wrapping_power)
+TFG_DEFINE_FLOAT_LOOPS (square, 1, TFG_SQUARE)
+TFG_DEFINE_FLOAT_LOOPS (cube, 1, TFG_CUBE)
+TFG_DEFINE_FLOAT_LOOPS (sqrt, 1, TFG_SQRT)
+TFG_DEFINE_FLOAT_LOOPS (rsqrt, 1, TFG_RSQRT)
+TFG_DEFINE_FLOAT_LOOPS (reciprocal, 1, TFG_RECIPROCAL)
+
+static const struct
+{
+  double exponent;
+  TfgCpuLoops loops;
+} quick_forms[] = {
+  { 2, { TFG_FLOAT_ENTRIES (square) } },      { 3, { TFG_FLOAT_ENTRIES (cube) } },
+  { 0.5, { TFG_FLOAT_ENTRIES (sqrt) } },      { -0.5, { TFG_FLOAT_ENTRIES (rsqrt) } },
+  { -1, { TFG_FLOAT_ENTRIES (reciprocal) } },
+};
+
+static gboolean
+check_exponents (const TfgTensor *exponents, GError **error)
+{
+  gsize size = tfg_dtype_size (exponents->dtype);
+  const char *elements = exponents->data;
+  const guint8 *top_bytes =
+      (const guint8 *) elements + (G_BYTE_ORDER == G_BIG_ENDIAN ? 0 : size - 1);
+
+  if (tfg_dtype_kind (exponents->dtype) != TFG_KIND_SIGNED)
+    return TRUE;
+
+  for (gint64 i = 0; i < exponents->size; i++)
+    if (TFG_IS_SIGN_BIT_SET (top_bytes[i * size]))
+      return tfg_fail (
+          error, TFG_ERROR_INVALID_ARGUMENT,
+          _("cannot raise an integer to the negative power %lld"),
+             (long long) tfg_scalar_load (exponents->dtype, elements + i * size).integer);
+  return TRUE;
+}
+
+static gboolean
+run_power (TfgKernelCall *call, GError **error)
+{
+  const TfgBinaryParams *params = call->params;
+  gboolean is_float = tfg_dtype_is_float (call->outputs[0].dtype);
+
+  if (call->n_inputs == 2 || params->reverse)
+    {
+      if (!is_float && !check_exponents (&call->inputs[call->n_inputs - 1], error))
+        return FALSE;
+    }
+  else if (is_float)
+    for (gsize i = 0; i < G_N_ELEMENTS (quick_forms); i++)
+      if (quick_forms[i].exponent == tfg_scalar_to_double (params->scalar))
+        return tfg_cpu_run_loops (call, &quick_forms[i].loops);
+
+  return tfg_cpu_run_binary (call, error);
+}
+
+TFG_DEFINE_LOOPS_KERNEL (power,
+                         run_power,
+                         TFG_FUNCTION_ENTRIES (power),
+                         TFG_WRAPPING_ENTRIES (power));
+TFG_DEFINE_FUNCTION_KERNEL (base_backward, tfg_cpu_run_arrays, 3, TFG_BASE_BACKWARD);
+TFG_DEFINE_FUNCTION_KERNEL (exponent_backward, tfg_cpu_run_arrays, 3, TFG_EXPONENT_BACKWARD);
