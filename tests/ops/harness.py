@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from gi.repository import Tfg
 from table import FLOATS, TOLERANCES, Input
-from tensorflow_g.operators import format_parameters
+from tensorflow_g._operators import format_parameters
 
 ENGINE = Tfg.Engine.get_default()
 

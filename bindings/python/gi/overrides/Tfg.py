@@ -1,0 +1,85 @@
+"""Python's idioms for Tfg. This file only names them; they live in the package tensorflow_g."""
+
+import sys
+
+from gi.overrides import override
+
+from tensorflow_g import _data, _engine, _ndarray, _operators, _process
+from tensorflow_g._autograd import backward, pause, record, training
+from tensorflow_g._conversion import array
+from tensorflow_g._engine import cpu
+from tensorflow_g._introspected import raw
+
+__all__ = [
+    "Batch",
+    "Completion",
+    "Context",
+    "Engine",
+    "Iterator",
+    "Mapping",
+    "Metric",
+    "NDArray",
+    "Task",
+    "Variable",
+    "array",
+    "backward",
+    "cpu",
+    "pause",
+    "record",
+    "training",
+]
+
+
+@override
+class Completion(_engine.CompletionMixin, raw.Completion):
+    pass
+
+
+@override
+class Context(_engine.ContextMixin, raw.Context):
+    pass
+
+
+@override
+class Engine(_engine.EngineMixin, raw.Engine):
+    pass
+
+
+@override
+class Task(_engine.TaskMixin, raw.Task):
+    pass
+
+
+@override
+class Variable(_engine.VariableMixin, raw.Variable):
+    pass
+
+
+@override
+class Mapping(_ndarray.MappingMixin, raw.Mapping):
+    pass
+
+
+@override
+class NDArray(_ndarray.NDArrayMixin, raw.NDArray):
+    pass
+
+
+@override
+class Batch(_data.BatchMixin, raw.Batch):
+    pass
+
+
+@override
+class Iterator(_data.IteratorMixin, raw.Iterator):
+    pass
+
+
+@override
+class Metric(_data.MetricMixin, raw.Metric):
+    pass
+
+
+_operators.add_functions(sys.modules["gi.repository.Tfg"])
+_operators.add_methods(NDArray)
+_process.register_handlers()

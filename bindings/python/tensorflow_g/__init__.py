@@ -1,0 +1,33 @@
+"""Tensors on a dependency engine.
+
+Everything in `gi.repository.Tfg` is here too, and importing this needs no gi.require_version().
+"""
+
+import os
+from typing import Any
+
+import gi
+import gi.overrides
+
+gi.require_version("Tfg", "1.0")
+
+# PyGObject fixes its search path when it is imported, which may have been before we were on it.
+_overrides = os.path.join(os.path.dirname(os.path.dirname(__file__)), "gi", "overrides")
+if _overrides not in gi.overrides.__path__:
+    gi.overrides.__path__.append(_overrides)
+
+from gi.repository import Tfg
+
+if not isinstance(Tfg, gi.overrides.OverridesProxyModule):
+    raise ImportError("Tfg was loaded without its overrides; import tensorflow_g before it")
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("_"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(Tfg, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return ["Tfg", *(name for name in dir(Tfg) if not name.startswith("_"))]

@@ -1,0 +1,128 @@
+"""Values to and from Python and NumPy. NumPy is imported by the first call that needs it."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from ._introspected import Array, Context, new_error, raw
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray as NumPyArray
+
+_BFLOAT16 = raw.DType.BFLOAT16
+_DTYPE_NAMES = {dtype: dtype.value_nick for dtype in raw.DType.__enum_values__.values()}
+_DTYPES = {name: dtype for dtype, name in _DTYPE_NAMES.items()}
+_PYTHON_DTYPES = {bool: "bool", int: "int64", float: "float64"}
+
+
+def dtype_name(dtype: Any) -> str:
+    """The name of a Tfg.DType, a NumPy dtype or type, or one of Python's number types."""
+    if isinstance(dtype, str):
+        return dtype
+    if isinstance(dtype, raw.DType):
+        return _DTYPE_NAMES[dtype]
+    if isinstance(dtype, type) and dtype in _PYTHON_DTYPES:
+        return _PYTHON_DTYPES[dtype]
+
+    import numpy as np
+
+    return np.dtype(dtype).name
+
+
+def to_dtype(dtype: Any) -> Any:
+    name = dtype_name(dtype)
+    return _DTYPES[name] if name in _DTYPES else raw.DType.parse(name)[1]
+
+
+def is_numpy(value: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.ndarray | numpy.generic)
+
+
+class _Memory:
+    """Lends a mapping to NumPy, which keeps this object for as long as any view needs it."""
+
+    __slots__ = ("__array_interface__", "mapping")
+
+    def __init__(self, source: Array, access: Any) -> None:
+        import numpy as np
+
+        self.mapping = raw.NDArray.map(source, access)
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": tuple(source.get_shape()),
+            "typestr": np.dtype(_DTYPE_NAMES[source.get_dtype()]).str,
+            "data": (self.mapping.get_address(), access == raw.Access.READ),
+        }
+
+    def view(self) -> "NumPyArray[Any]":
+        import numpy as np
+
+        interface: dict[str, Any] = self.__array_interface__
+        if 0 in interface["shape"]:
+            return np.empty(interface["shape"], interface["typestr"])
+        return np.asarray(self)
+
+
+def _copy(source: Array, dtype: Any, context: Context | None) -> Array:
+    parameters = None if dtype is None else [f"dtype={dtype_name(dtype)}"]
+    return raw.invoke_full("copy", [source], parameters, (), context, 0)[0]
+
+
+def array(values: Any, dtype: Any = None, context: Context | None = None) -> Array:
+    """Copies an array, a NumPy array, nested sequences or a number into a new array.
+
+    The dtype defaults to the one that NumPy would give, and the context to the thread's, or to that
+    of an array that is copied.
+    """
+    if isinstance(values, raw.NDArray):
+        return _copy(values, dtype, context)
+
+    import numpy as np
+
+    target = None if dtype is None else to_dtype(dtype)
+    if target == _BFLOAT16:
+        return _copy(array(values, None, context), target, None)
+
+    name = None if target is None else _DTYPE_NAMES[target]
+    source = values if isinstance(values, np.ndarray) else np.asarray(values, name)
+    result = raw.NDArray.new(source.shape, to_dtype(name or source.dtype.name), context)
+    memory = _Memory(result, raw.Access.OVERWRITE)
+    try:
+        np.copyto(memory.view(), source, casting="unsafe")
+    finally:
+        memory.mapping.unmap()
+    return result
+
+
+def to_numpy(source: Array) -> "NumPyArray[Any]":
+    # The engine orders the copy among other threads' writes, and NumPy then owns its memory.
+    source.wait()
+    recording = raw.set_recording(False)
+    try:
+        private = _copy(source, "float32" if source.get_dtype() == _BFLOAT16 else None, None)
+    finally:
+        raw.set_recording(recording)
+    private.wait()
+    return _Memory(private, raw.Access.UPDATE).view()
+
+
+def to_numpy_view(source: Array, writable: bool) -> "NumPyArray[Any]":
+    if source.get_dtype() == _BFLOAT16:
+        raise new_error(raw.Error.DTYPE, "NumPy has no bfloat16; numpy() gives a float32 copy")
+    if writable:
+        source.wait_to_write()
+    else:
+        source.wait()
+    return _Memory(source, raw.Access.UPDATE if writable else raw.Access.READ).view()
+
+
+def to_number(source: Array) -> bool | int | float:
+    name = _DTYPE_NAMES[source.get_dtype()]
+    if source.get_size() != 1:
+        raise ValueError(f"an array of shape {source.shape} is not one number")
+    if "float" in name:
+        return source.to_value()
+
+    data = source.to_bytes().get_data()
+    number = int.from_bytes(data, sys.byteorder, signed=name.startswith("int"))
+    return bool(number) if name == "bool" else number

@@ -1,0 +1,88 @@
+"""The engine, its tasks and variables, and contexts."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from . import _waits
+from ._callbacks import guard, to_error
+from ._introspected import Context, raw
+
+
+class _Scopes(threading.local):
+    """The default contexts that this thread's open `with` blocks replaced."""
+
+    def __init__(self) -> None:
+        self.replaced: list[Context] = []
+
+
+_scopes = _Scopes()
+
+
+def cpu(index: int = 0) -> Context:
+    """The context cpu(index). In a `with` block it is the thread's default."""
+    return raw.cpu(index)
+
+
+class ContextMixin:
+    def __enter__(self) -> Context:
+        _scopes.replaced.append(raw.Context.make_default(self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _scopes.replaced.pop().make_default()
+
+    def __repr__(self: Any) -> str:
+        return self.get_name()
+
+    def wait(self: Any) -> bool:
+        """Waits for the tasks pushed to this context so far."""
+        return _waits.wait(self.wait_timed, self.wait_async, self.wait_finish)
+
+
+class EngineMixin:
+    def push_func(
+        self,
+        name: str | None,
+        reads: Sequence[Any] | None,
+        writes: Sequence[Any] | None,
+        func: Callable[..., Any],
+        *user_data: Any,
+    ) -> bool:
+        """Pushes func(completion, *user_data). What it raises becomes the task's error."""
+        return raw.Engine.push_func(self, name, reads or (), writes or (), guard(func), *user_data)
+
+    def wait_all(self: Any) -> bool:
+        """Waits for the tasks pushed so far, and raises the first error not yet reported."""
+        return _waits.wait(self.wait_all_timed, self.wait_all_async, self.wait_all_finish)
+
+
+class TaskMixin:
+    @staticmethod
+    def new(name: str | None, func: Callable[..., Any], *user_data: Any) -> Any:
+        """A task that calls func(completion, *user_data). What it raises becomes its error."""
+        return raw.Task.new(name, guard(func), *user_data)
+
+
+class CompletionMixin:
+    def fail(self, cause: BaseException) -> bool:
+        """Ends a deferred task with any exception."""
+        return raw.Completion.fail(self, to_error(cause))
+
+
+class WaitMixin:
+    """For variables and arrays."""
+
+    def wait(self: Any) -> bool:
+        """Waits for the writes pushed so far, and raises their error."""
+        timed = partial(self.wait_timed, raw.Access.READ)
+        return _waits.wait(timed, self.wait_async, self.wait_finish)
+
+    def wait_to_write(self: Any) -> bool:
+        """Waits for the reads and writes pushed so far."""
+        return _waits.wait(partial(self.wait_timed, raw.Access.UPDATE))
+
+
+class VariableMixin(WaitMixin):
+    pass

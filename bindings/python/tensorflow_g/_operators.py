@@ -1,0 +1,206 @@
+"""A function for each operator of the registry, made when it is first used."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from gi.repository import GLib
+
+from ._conversion import array, dtype_name, is_numpy
+from ._introspected import Array, Context, raw
+
+NUMBERS = (int, float, bool)
+
+_PRINTS_AS_C_READS = frozenset([*NUMBERS, str, type(None)])
+_invoke = raw.invoke
+_invoke_full = raw.invoke_full
+_NDArray = raw.NDArray
+
+
+def _format_value(value: Any) -> str:
+    if isinstance(value, tuple | list | range):
+        items = [str(v) if type(v) in _PRINTS_AS_C_READS else _format_value(v) for v in value]
+        return f"({','.join(items)})"
+    if isinstance(value, raw.DType | type):
+        return dtype_name(value)
+    if isinstance(value, _NDArray) or is_numpy(value):
+        return _format_value(value.tolist())
+    return getattr(value, "value_nick", None) or str(value)
+
+
+def format_parameters(parameters: Mapping[str, Any]) -> list[str]:
+    """The strings that Tfg.invoke() takes."""
+    return [
+        f"{name}={value if type(value) in _PRINTS_AS_C_READS else _format_value(value)}"
+        for name, value in parameters.items()
+    ]
+
+
+def _parse_default(text: str | None) -> Any:
+    if text is None:
+        return inspect.Parameter.empty
+    words = {"none": None, "true": True, "false": False}
+    if text in words:
+        return words[text]
+    for number in int, float:
+        try:
+            return number(text)
+        except ValueError:
+            pass
+    return text
+
+
+class Operator:
+    """Turns Python's arguments into a call: inputs, then parameters, then the context."""
+
+    def __init__(self, name: str) -> None:
+        self.info = raw.OperatorInfo.lookup(name)
+        self.name = name
+        self.inputs: list[str] = self.info.get_inputs()
+        self.variadic: bool = self.info.repeats_last_input()
+        self.parameters = {item.get_name(): item for item in self.info.list_parameters()}
+        self.positional = [*self.inputs, *self.parameters, "context"]
+        self.takes_scalar = {"scalar", "reverse"} <= self.parameters.keys()
+        self.n_outputs = len(self.info.get_outputs()) if self.info.has_fixed_outputs() else None
+
+    def call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        if len(arguments) > len(self.positional):
+            raise TypeError(f"{self.name}() takes at most {len(self.positional)} arguments")
+        for name, value in zip(self.positional, arguments, strict=False):
+            if name in keywords:
+                raise TypeError(f"{self.name}() got two values for {name!r}")
+            keywords[name] = value
+
+        out = keywords.pop("out", None)
+        context = keywords.pop("context", None)
+        priority = keywords.pop("priority", 0)
+        inputs = self._take_inputs(keywords, context)
+        given = [out] if isinstance(out, _NDArray) else out or ()
+        parameters = format_parameters({k: v for k, v in keywords.items() if v is not None})
+        outputs = _invoke_full(self.name, inputs, parameters, given, context, priority)
+        if self.n_outputs is None:
+            return outputs
+        return outputs[0] if self.n_outputs == 1 else tuple(outputs) or None
+
+    def _take_inputs(self, keywords: dict[str, Any], context: Context | None) -> list[Array]:
+        values = [keywords.pop(name, None) for name in self.inputs]
+        while values and values[-1] is None:
+            values.pop()
+        for name, value in zip(self.inputs, values, strict=False):
+            if value is None:
+                raise TypeError(f"{self.name}() needs {name!r}, since a later input is given")
+
+        if len(values) == len(self.inputs):
+            if self.variadic and isinstance(values[-1], tuple | list):
+                values[-1:] = values[-1]
+            elif self.takes_scalar and type(values[-1]) in NUMBERS:
+                keywords["scalar"] = values.pop()
+            elif self.takes_scalar and type(values[-2]) in NUMBERS:
+                keywords.update(scalar=values.pop(-2), reverse=True)
+
+        arrays = [value for value in values if isinstance(value, _NDArray)]
+        if len(arrays) == len(values):
+            return arrays
+        context = arrays[0].get_context() if arrays else context
+        return [v if isinstance(v, _NDArray) else array(v, None, context) for v in values]
+
+    def signature(self) -> inspect.Signature:
+        required = self.info.get_n_required_inputs()
+        empty = inspect.Parameter.empty
+        defaults: dict[str, Any] = {
+            name: empty if index < required else None for index, name in enumerate(self.inputs)
+        }
+        for name, parameter in self.parameters.items():
+            defaults[name] = _parse_default(parameter.get_default_value())
+        defaults["context"] = None
+
+        items: list[inspect.Parameter] = []
+        kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        for name, default in [*defaults.items(), ("out", None), ("priority", 0)]:
+            # Python cannot show a required argument after an optional one, except by keyword.
+            if name == "out" or (default is empty and items and items[-1].default is not empty):
+                kind = inspect.Parameter.KEYWORD_ONLY
+            items.append(inspect.Parameter(name, kind, default=default))
+        return inspect.Signature(items)
+
+    def describe(self) -> str:
+        lines = [self.info.get_description(), ""]
+        if self.variadic:
+            lines.append(f"{self.inputs[-1]}: A sequence of arrays.")
+        for name, parameter in self.parameters.items():
+            kind = " | ".join(parameter.get_choices()) or parameter.get_kind().value_nick
+            lines.append(f"{name} ({kind}): {parameter.get_description()}")
+        if self.n_outputs is None:
+            lines.append("Returns a list of arrays.")
+        elif self.n_outputs > 1:
+            lines.append(f"Returns ({', '.join(self.info.get_outputs())}).")
+        return "\n".join(textwrap.fill(line, 88, subsequent_indent="    ") for line in lines)
+
+
+@cache
+def function(name: str) -> Callable[..., Any]:
+    operator = Operator(name)
+    n_inputs = len(operator.inputs) if operator.n_outputs == 1 else -1
+    is_parameter = frozenset(operator.parameters).issuperset
+    call = operator.call
+
+    def invoke(*arguments: Any, **keywords: Any) -> Any:
+        # The common call, arrays by position and parameters by keyword, skips all sorting out.
+        if len(arguments) > n_inputs or not is_parameter(keywords):
+            return call(arguments, keywords)
+        for argument in arguments:
+            if not isinstance(argument, _NDArray):
+                return call(arguments, keywords)
+        parameters = []
+        for key, value in keywords.items():
+            if value is not None:
+                text = value if type(value) in _PRINTS_AS_C_READS else _format_value(value)
+                parameters.append(f"{key}={text}")
+        return _invoke(name, arguments, parameters)
+
+    invoke.__name__ = invoke.__qualname__ = name
+    invoke.__module__ = "gi.repository.Tfg"
+    invoke.__doc__ = operator.describe()
+    vars(invoke)["__signature__"] = operator.signature()
+    return invoke
+
+
+def add_functions(module: ModuleType) -> None:
+    """Makes the module find operators, ahead of the typed C functions that they extend."""
+
+    def find(self: ModuleType, name: str) -> Any:
+        try:
+            value = function(name)
+        except GLib.Error:
+            value = getattr(raw, name)
+        setattr(self, name, value)
+        return value
+
+    def list_names(self: ModuleType) -> list[str]:
+        return sorted({*vars(self), *dir(raw), *raw.OperatorInfo.list_names()})
+
+    # PyGObject gives each namespace a module type of its own.
+    module_type: Any = type(module)
+    module_type.__getattr__ = find
+    module_type.__dir__ = list_names
+
+
+class _Method:
+    """Stands for an operator's function until it is first used."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        setattr(owner, self._name, function(self._name))
+        return getattr(owner if instance is None else instance, self._name)
+
+
+def add_methods(cls: type) -> None:
+    """Gives the typed methods that are named after operators their keywords and defaults."""
+    for name in raw.OperatorInfo.list_names():
+        if name in vars(_NDArray) and not inspect.isfunction(getattr(cls, name)):
+            setattr(cls, name, _Method(name))

@@ -1,0 +1,64 @@
+"""Blocking waits that Ctrl-C interrupts.
+
+Python runs signal handlers only between its own instructions, so a long wait is cut into slices.
+"""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from gi.repository import Gio, GLib
+
+from ._introspected import raw
+
+SLICE_US = 50_000
+
+TimedWait = Callable[[int], Any]
+
+
+def _ends_within_slice(timed: TimedWait) -> bool:
+    try:
+        timed(SLICE_US)
+    except GLib.Error as error:
+        if error.matches(raw.error_quark(), raw.Error.TIMED_OUT):
+            return False
+        raise
+    return True
+
+
+def wait(timed: TimedWait, *asynchronous: Callable[..., Any]) -> bool:
+    """Waits through the _timed form of a wait, and its _async and _finish forms if it has them."""
+    if threading.current_thread() is not threading.main_thread():
+        timed(-1)
+        return True
+    while not _ends_within_slice(timed):
+        if asynchronous:
+            _wait_long(timed, *asynchronous)
+            break
+    return True
+
+
+def _wait_long(timed: TimedWait, start: Callable[..., None], finish: Callable[[Any], Any]) -> None:
+    # Each slice also covers what other threads have pushed since the last, so slices alone might
+    # never end. The asynchronous wait keeps its goal; the slices run this thread's own tasks and
+    # detect deadlock.
+    results: list[Any] = []
+    cancellable = Gio.Cancellable()
+    main_context = GLib.MainContext()
+    main_context.push_thread_default()
+    try:
+        start(cancellable, lambda _source, result: results.append(result))
+    finally:
+        main_context.pop_thread_default()
+
+    try:
+        while not results and not _ends_within_slice(timed):
+            while main_context.iteration(False):
+                pass
+    except BaseException:
+        cancellable.cancel()
+        raise
+    finally:
+        while not results:
+            main_context.iteration(True)
+    finish(results[0])
