@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "tfg-basic-metrics.h"
+#include "tfg-elementwise-ops-private.h"
 #include "tfg-invoke-private.h"
 #include "tfg-neural-ops-private.h"
 #include "tfg-reduction-ops-private.h"
@@ -78,7 +79,7 @@ tfg_accuracy_metric_measure (TfgMetric *self,
 
   g_autoptr (TfgNDArray) classes =
       TFG_INVOKE (&tfg_op_argmax, &(const TfgArgReduceParams){ .axis = -1 }, error, predictions);
-  return classes != NULL ? tfg_invoke ("equal", (TfgNDArray *[]){ classes, labels }, 2, NULL, error)
+  return classes != NULL ? TFG_INVOKE (&tfg_op_equal, TFG_TWO_ARRAYS, error, classes, labels)
                          : NULL;
 }
 

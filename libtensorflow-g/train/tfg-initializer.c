@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tfg-autograd.h"
+#include "tfg-creation-ops-private.h"
 #include "tfg-initializer.h"
 #include "tfg-invoke-private.h"
 
@@ -142,32 +143,26 @@ tfg_initializer_new_kaiming (TfgDistribution distribution, double negative_slope
 }
 
 static gboolean
-fill (TfgNDArray *array,
-      const TfgShape *shape,
-      Rule rule,
-      double first,
-      double second,
-      GError **error)
+overwrite (TfgNDArray *array, const TfgOp *op, gconstpointer params, GError **error)
 {
-  static const char *const names[][3] = {
-    [RULE_CONSTANT] = { "full", "value" },
-    [RULE_UNIFORM] = { "uniform", "low", "high" },
-    [RULE_NORMAL] = { "normal", "mean", "std" },
-  };
-  g_auto (GStrv) parameters = g_new0 (char *, 5);
-  char number[G_ASCII_DTOSTR_BUF_SIZE];
-
-  parameters[0] = g_strconcat ("shape=", TFG_SHAPE_TEXT (shape), NULL);
-  parameters[1] = g_strconcat ("dtype=", tfg_dtype_get_name (tfg_ndarray_get_dtype (array)), NULL);
-  for (guint i = 1; i < 3 && names[rule][i] != NULL; i++)
-    parameters[1 + i] = g_strconcat (
-        names[rule][i], "=", g_ascii_dtostr (number, sizeof number, i == 1 ? first : second), NULL);
-
+  TfgInvocation invocation = { .op = op, .params = params, .outputs = &array, .n_outputs = 1 };
   gboolean recording = tfg_set_recording (FALSE);
-  g_autoptr (GPtrArray) outputs = tfg_invoke_full (
-      names[rule][0], NULL, 0, (const char *const *) parameters, &array, 1, NULL, 0, error);
+  gboolean success = tfg_invocation_run (&invocation, error);
+
   tfg_set_recording (recording);
-  return outputs != NULL;
+  return success;
+}
+
+static gboolean
+fill (TfgNDArray *array, const TfgShape *shape, Rule rule, double first, double second, GError **error)
+{
+  TfgDType dtype = tfg_ndarray_get_dtype (array);
+
+  if (rule == RULE_UNIFORM)
+    return overwrite (array, &tfg_op_random_uniform, &(const TfgUniformParams){ *shape, first, second, dtype }, error);
+  if (rule == RULE_NORMAL)
+    return overwrite (array, &tfg_op_random_normal, &(const TfgNormalParams){ *shape, first, second, dtype }, error);
+  return overwrite (array, &tfg_op_full, &(const TfgFullParams){ *shape, TFG_SCALAR_FLOAT (first), dtype }, error);
 }
 
 static gboolean

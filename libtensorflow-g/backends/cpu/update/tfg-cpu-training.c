@@ -1,7 +1,7 @@
 #include "config.h"
 
 #include "tfg-cpu-group-loops-private.h"
-#include "tfg-cpu-random-private.h"
+#include "tfg-creation-ops-private.h"
 #include "tfg-training-ops-private.h"
 
 static gboolean
@@ -26,29 +26,23 @@ run_accumulate (TfgKernelCall *call, GError **error)
 
 TFG_DEFINE_CPU_KERNEL (accumulate, .func = run_accumulate);
 
-/* Fisher and Yates's shuffle, in the form that fills the array as it goes. A draw has 64 bits, so
- * the remainder's bias is far below anything that can be observed. */
 static gboolean
 run_sample_order (TfgKernelCall *call, GError **error)
 {
   const TfgSampleOrderParams *params = call->params;
-  TfgRandomStream stream =
-      params->seed < 0 ? call->random : (TfgRandomStream){ params->seed, params->epoch };
   gint64 *order = call->outputs[0].data;
 
-  for (gint64 i = 0; i < params->length; i++)
+  if (!params->shuffle)
     {
-      order[i] = i;
-      if (params->shuffle)
-        {
-          TfgPhiloxBlock block = tfg_philox (stream, i);
-          guint64 other = ((guint64) block.words[0] << 32 | block.words[1]) % (guint64) (i + 1);
-
-          order[i] = order[other];
-          order[other] = i;
-        }
+      for (gint64 i = 0; i < params->length; i++)
+        order[i] = i;
+      return TRUE;
     }
-  return TRUE;
+
+  /* A context numbers its streams from 0, so with the same seed it never reaches these. */
+  if (params->seed >= 0)
+    call->random = (TfgRandomStream){ params->seed, G_MAXUINT64 - params->epoch };
+  return tfg_cpu_run_step (call, "random_permutation", &(const TfgPermutationParams){ params->length, TFG_DTYPE_INT64 }, NULL, 0, call->outputs, 1, error);
 }
 
 TFG_DEFINE_CPU_KERNEL (sample_order, .func = run_sample_order);
