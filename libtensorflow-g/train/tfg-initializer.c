@@ -154,15 +154,23 @@ overwrite (TfgNDArray *array, const TfgOp *op, gconstpointer params, GError **er
 }
 
 static gboolean
-fill (TfgNDArray *array, const TfgShape *shape, Rule rule, double first, double second, GError **error)
+fill (TfgNDArray *array,
+      const TfgShape *shape,
+      Rule rule,
+      double first,
+      double second,
+      GError **error)
 {
   TfgDType dtype = tfg_ndarray_get_dtype (array);
 
   if (rule == RULE_UNIFORM)
-    return overwrite (array, &tfg_op_random_uniform, &(const TfgUniformParams){ *shape, first, second, dtype }, error);
+    return overwrite (array, &tfg_op_random_uniform,
+                      &(const TfgUniformParams){ *shape, first, second, dtype }, error);
   if (rule == RULE_NORMAL)
-    return overwrite (array, &tfg_op_random_normal, &(const TfgNormalParams){ *shape, first, second, dtype }, error);
-  return overwrite (array, &tfg_op_full, &(const TfgFullParams){ *shape, TFG_SCALAR_FLOAT (first), dtype }, error);
+    return overwrite (array, &tfg_op_random_normal,
+                      &(const TfgNormalParams){ *shape, first, second, dtype }, error);
+  return overwrite (array, &tfg_op_full,
+                    &(const TfgFullParams){ *shape, TFG_SCALAR_FLOAT (first), dtype }, error);
 }
 
 static gboolean

@@ -51,7 +51,8 @@
       gint64 end = MIN (first + PIECE, start + tile.run_length);                                   \
       Real partial = (identity);                                                                   \
       SIMD_REDUCTION (sign)                                                                        \
-      for (gint64 i = first; i < end; i++) partial = combine ((value), partial);                   \
+      for (gint64 i = first; i < end; i++)                                                         \
+        partial = combine ((value), partial);                                                      \
       results[g] = combine ((double) partial, results[g]);                                         \
     }
 
