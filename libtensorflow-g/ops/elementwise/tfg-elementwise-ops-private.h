@@ -26,11 +26,13 @@ typedef struct
   TfgScalar max;
 } TfgClipParams;
 
+extern const TfgOp tfg_op_abs;
 extern const TfgOp tfg_op_exp;
 extern const TfgOp tfg_op_log;
 extern const TfgOp tfg_op_negative;
 extern const TfgOp tfg_op_relu;
 extern const TfgOp tfg_op_sigmoid;
+extern const TfgOp tfg_op_sign;
 extern const TfgOp tfg_op_sqrt;
 extern const TfgOp tfg_op_square;
 extern const TfgOp tfg_op_square_backward;

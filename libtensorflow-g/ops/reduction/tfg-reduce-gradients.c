@@ -1,10 +1,7 @@
 #include "config.h"
 
+#include "tfg-elementwise-ops-private.h"
 #include "tfg-reduction-ops-private.h"
-
-extern const TfgOp tfg_op_abs;
-extern const TfgOp tfg_op_equal;
-extern const TfgOp tfg_op_sign;
 
 static const TfgReduceParams *
 get_params (TfgGradient *gradient)

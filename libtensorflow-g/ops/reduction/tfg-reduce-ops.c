@@ -70,6 +70,7 @@ infer_norm (TfgInference *inference, GError **error)
 static gboolean
 infer_truth (TfgInference *inference, GError **error)
 {
+  inference->inputs[0].dtype = TFG_DTYPE_BOOL;
   return infer_reduction (inference, TFG_DTYPE_BOOL, error);
 }
 

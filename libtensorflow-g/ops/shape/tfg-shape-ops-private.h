@@ -15,6 +15,9 @@ typedef struct
 /* Output axis i is input axis @axes[i]; TFG_INTS_NONE reverses them. A view if no element moves. */
 extern const TfgOp tfg_op_transpose;
 
+/* The order that undoes @order, which is normalized. */
+TfgAxesParams tfg_axes_invert (const TfgAxesParams *order);
+
 typedef struct
 {
   TfgShape axis;

@@ -242,14 +242,21 @@ infer_transpose (TfgInference *inference, GError **error)
   return TRUE;
 }
 
+TfgAxesParams
+tfg_axes_invert (const TfgAxesParams *order)
+{
+  TfgAxesParams inverse = { { .ndim = order->axes.ndim } };
+
+  for (int i = 0; i < order->axes.ndim; i++)
+    inverse.axes.dims[order->axes.dims[i]] = i;
+  return inverse;
+}
+
 static void
 transpose_gradient (TfgGradient *gradient)
 {
-  const TfgShape *axes = &((const TfgAxesParams *) gradient->params)->axes;
-  TfgAxesParams inverse = { { .ndim = axes->ndim } };
+  TfgAxesParams inverse = tfg_axes_invert (gradient->params);
 
-  for (int i = 0; i < axes->ndim; i++)
-    inverse.axes.dims[axes->dims[i]] = i;
   gradient->input_gradients[0] =
       TFG_APPLY (gradient, &tfg_op_transpose, &inverse, gradient->output_gradients[0]);
 }

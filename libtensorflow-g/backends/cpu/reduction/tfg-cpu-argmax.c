@@ -31,7 +31,7 @@ find_best_block (const Search *search, gint64 first)
 
   for (gint64 start = 0; start < search->extents.length; start += BLOCK_LENGTH)
     {
-      guint64 extreme;
+      guint64 extreme = 0;
       guint64 key;
       TfgFold fold = {
         .data = (const char *) search->data + (first + start) * tfg_dtype_size (dtype),
@@ -39,6 +39,7 @@ find_best_block (const Search *search, gint64 first)
         .n_rows = MIN (BLOCK_LENGTH, search->extents.length - start),
         .width = 1,
         .stride = 1,
+        .centers = &extreme,
         .results = &extreme,
       };
 

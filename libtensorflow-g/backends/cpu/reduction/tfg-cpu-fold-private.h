@@ -10,9 +10,6 @@ typedef enum
   TFG_FOLD_PRODUCT,
   TFG_FOLD_MAX,
   TFG_FOLD_MIN,
-  /* 1 if any element is other than zero, and if all are. */
-  TFG_FOLD_ANY,
-  TFG_FOLD_ALL,
   /* These are for floats only. The sum of the squared distances from a center. */
   TFG_FOLD_SQUARES,
   TFG_FOLD_ABS_SUM,
@@ -32,7 +29,7 @@ typedef struct
   gint64 n_rows;
   gint64 width;
   gint64 stride;
-  /* These have a row for each block. Only TFG_FOLD_SQUARES reads @centers. */
+  /* These have a row for each block. Only TFG_FOLD_SQUARES uses the values of @centers. */
   gconstpointer centers;
   gpointer results;
 } TfgFold;
@@ -54,7 +51,7 @@ const TfgFoldLoops *tfg_fold_get_loops (void);
 static inline TfgDType
 tfg_fold_get_dtype (TfgDType dtype)
 {
-  if (dtype == TFG_DTYPE_FLOAT64 || dtype == TFG_DTYPE_UINT64)
-    return dtype;
-  return tfg_dtype_is_float (dtype) ? TFG_DTYPE_FLOAT32 : TFG_DTYPE_INT64;
+  if (tfg_dtype_is_float (dtype))
+    return dtype == TFG_DTYPE_FLOAT64 ? dtype : TFG_DTYPE_FLOAT32;
+  return tfg_dtype_kind (dtype) == TFG_KIND_SIGNED ? TFG_DTYPE_INT64 : TFG_DTYPE_UINT64;
 }

@@ -4,121 +4,150 @@
 #include "tfg-cpu-vector-private.h"
 #include "tfg-half-private.h"
 
-/* A block narrower than this is read as if several of its rows were one, so that it too fills the
- * vectors. The number is the same at every level, and so is the order of the additions. */
-#define LANES 32
+/* A line is folded in this many interleaved parts, and a narrow block in about as many. The number
+ * is the same at every level, and so is the order of the additions. */
+#define PARTS 32
 
+typedef gint64 VectorI64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
+typedef guint64 VectorU64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
+
+/* Each operation comes for numbers and for vectors. */
 #define AS_IS(x, center) (x)
+#define AS_IS_VECTOR AS_IS
 #define SQUARED_DISTANCE(x, center) (((x) - (center)) * ((x) - (center)))
-#define MAGNITUDE(x, center) _Generic((x), float : fabsf, double : fabs) (x)
-#define TRUTH(x, center) ((x) != 0 ? (__typeof__ (x)) 1 : (__typeof__ (x)) 0)
+#define SQUARED_DISTANCE_VECTOR SQUARED_DISTANCE
+#define MAGNITUDE(x, center) TFG_MATH (fabs, x)
+#define MAGNITUDE_VECTOR(x, center) TFG_VECTOR (fabs, x)
 
 #define ADD(a, b) ((a) + (b))
+#define ADD_VECTOR ADD
 #define MULTIPLY(a, b) ((a) * (b))
-#define LARGER_OR_NAN(a, b) (((a) > (b)) | ((a) != (a)) ? (a) : (b))
-#define SMALLER_OR_NAN(a, b) (((a) < (b)) | ((a) != (a)) ? (a) : (b))
+#define MULTIPLY_VECTOR MULTIPLY
+#define LARGER_OR_NAN(a, b) (isnan (a) ? (a) : MAX (a, b))
+#define LARGER_OR_NAN_VECTOR(a, b) TFG_VECTOR (maximum, a, b)
+#define SMALLER_OR_NAN(a, b) (isnan (a) ? (a) : MIN (a, b))
+#define SMALLER_OR_NAN_VECTOR(a, b) TFG_VECTOR (minimum, a, b)
+#define LARGER MAX
+#define LARGER_VECTOR(a, b) ((b) ^ (((a) ^ (b)) & (__typeof__ (a)) ((a) > (b))))
+#define SMALLER MIN
+#define SMALLER_VECTOR(a, b) ((b) ^ (((a) ^ (b)) & (__typeof__ (a)) ((a) < (b))))
 
-/* A fold maps each element, and combines the outcomes in any order. */
-#define DEFINE_FOLD(name, Type, identity, MAP, COMBINE, centered)                                  \
-  TFG_VECTOR_INLINE Type name##_map (Type x, const Type centers[], gint64 column)                  \
+/* The steps of a fold on a Value, which is one element or a vector of them. */
+#define DEFINE_STEPS(name, Type, Value, MAP, COMBINE)                                              \
+  TFG_VECTOR_INLINE Value name##_load (const Type from[])                                          \
   {                                                                                                \
-    return MAP (x, centers[column]);                                                               \
+    Value value;                                                                                   \
+                                                                                                   \
+    memcpy (&value, from, sizeof value);                                                           \
+    return value;                                                                                  \
   }                                                                                                \
                                                                                                    \
-  TFG_VECTOR_INLINE Type name##_combine (Type a, Type b)                                           \
+  TFG_VECTOR_INLINE Value name##_map (const Type from[], const Type center[])                      \
+  {                                                                                                \
+    return MAP (name##_load (from), name##_load (center));                                         \
+  }                                                                                                \
+                                                                                                   \
+  TFG_VECTOR_INLINE Value name##_combine (Value a, Value b)                                        \
   {                                                                                                \
     return COMBINE (a, b);                                                                         \
   }                                                                                                \
                                                                                                    \
-  /* Four rows at a time, which spares loads and stores of the totals. */                          \
-  TFG_VECTOR_INLINE void name##_add_rows (Type totals[restrict], const Type x[restrict],           \
-                                          const Type centers[restrict], gint64 n_rows,             \
-                                          gint64 width, gint64 stride)                             \
+  TFG_VECTOR_INLINE void name##_add (Type total[], Value value)                                    \
   {                                                                                                \
+    value = name##_combine (name##_load (total), value);                                           \
+    memcpy (total, &value, sizeof value);                                                          \
+  }                                                                                                \
+                                                                                                   \
+  TFG_VECTOR_INLINE Value name##_map_four (const Type x[], gint64 stride, const Type center[])     \
+  {                                                                                                \
+    return name##_combine (                                                                        \
+        name##_combine (name##_map (x, center), name##_map (x + stride, center)),                  \
+        name##_combine (name##_map (x + 2 * stride, center),                                       \
+                        name##_map (x + 3 * stride, center)));                                     \
+  }
+
+/* A fold maps each element, and combines the outcomes in any order. */
+#define DEFINE_FOLD(name, Type, Vector, identity, MAP, COMBINE)                                    \
+  DEFINE_STEPS (name##_one, Type, Type, MAP, COMBINE)                                              \
+  DEFINE_STEPS (name##_vector, Type, Vector, MAP##_VECTOR, COMBINE##_VECTOR)                       \
+                                                                                                   \
+  /* Four rows at a time, which spares loads and stores of the totals. */                          \
+  __attribute__ ((noinline)) static void name##_columns (Type totals[], const Type x[],            \
+                                                         const Type centers[], gint64 n_rows,      \
+                                                         gint64 width, gint64 stride)              \
+  {                                                                                                \
+    const gint64 lanes = sizeof (Vector) / sizeof (Type);                                          \
+    gint64 whole = width & -lanes;                                                                 \
     gint64 row = 0;                                                                                \
                                                                                                    \
     for (; row + 4 <= n_rows; row += 4)                                                            \
       {                                                                                            \
-        const Type *first = x + row * stride;                                                      \
-                                                                                                   \
-        TFG_SIMD_LOOP for (gint64 i = 0; i < width; i++)                                           \
-        {                                                                                          \
-          Type a = name##_map (first[i], centers, i);                                              \
-          Type b = name##_map (first[i + stride], centers, i);                                     \
-          Type c = name##_map (first[i + 2 * stride], centers, i);                                 \
-          Type d = name##_map (first[i + 3 * stride], centers, i);                                 \
-                                                                                                   \
-          totals[i] = name##_combine (                                                             \
-              totals[i], name##_combine (name##_combine (a, b), name##_combine (c, d)));           \
-        }                                                                                          \
+        for (gint64 i = 0; i < whole; i += lanes)                                                  \
+          name##_vector_add (totals + i,                                                           \
+                             name##_vector_map_four (x + row * stride + i, stride, centers + i));  \
+        for (gint64 i = whole; i < width; i++)                                                     \
+          name##_one_add (totals + i,                                                              \
+                          name##_one_map_four (x + row * stride + i, stride, centers + i));        \
       }                                                                                            \
     for (; row < n_rows; row++)                                                                    \
       {                                                                                            \
-        TFG_SIMD_LOOP for (gint64 i = 0; i < width; i++)                                           \
-        {                                                                                          \
-          totals[i] = name##_combine (totals[i], name##_map (x[row * stride + i], centers, i));    \
-        }                                                                                          \
+        for (gint64 i = 0; i < whole; i += lanes)                                                  \
+          name##_vector_add (totals + i, name##_vector_map (x + row * stride + i, centers + i));   \
+        for (gint64 i = whole; i < width; i++)                                                     \
+          name##_one_add (totals + i, name##_one_map (x + row * stride + i, centers + i));         \
       }                                                                                            \
   }                                                                                                \
                                                                                                    \
-  static void name##_columns (Type totals[], const Type x[], const Type centers[], gint64 n_rows,  \
-                              gint64 width, gint64 stride)                                         \
+  TFG_VECTOR_INLINE void name##_fill (Type to[], Type value, gint64 length)                        \
   {                                                                                                \
-    name##_add_rows (totals, x, centers, n_rows, width, stride);                                   \
+    Vector vector = value - (Vector){ 0 };                                                         \
+                                                                                                   \
+    for (gint64 i = 0; i < length; i += sizeof vector / sizeof value)                              \
+      memcpy (to + i, &vector, sizeof vector);                                                     \
   }                                                                                                \
                                                                                                    \
+  /* Reads several rows as one, so that they fill the vectors. */                                  \
   static void name##_narrow (Type totals[], const Type x[], const Type centers[], gint64 n_rows,   \
                              gint64 width)                                                         \
   {                                                                                                \
-    Type lanes[8 * LANES];                                                                         \
-    Type lane_centers[8 * LANES];                                                                  \
-    gint64 span = 8 * width;                                                                       \
-                                                                                                   \
-    while (span < LANES)                                                                           \
-      span *= 2;                                                                                   \
+    gint64 span = width < 4 ? PARTS * width : 8 * width;                                           \
     gint64 n_spans = n_rows * width / span;                                                        \
+    Type parts[8 * PARTS];                                                                         \
+    Type part_centers[8 * PARTS];                                                                  \
                                                                                                    \
     for (gint64 i = 0; i < span; i++)                                                              \
       {                                                                                            \
-        lanes[i] = (identity);                                                                     \
-        if (centered)                                                                              \
-          lane_centers[i] = i < width ? centers[i] : lane_centers[i - width];                      \
+        parts[i] = (identity);                                                                     \
+        part_centers[i] = i < width ? centers[i] : part_centers[i - width];                        \
       }                                                                                            \
-    name##_columns (lanes, x, lane_centers, n_spans, span, span);                                  \
-    name##_columns (lanes, x + n_spans * span, lane_centers, 1, n_rows * width % span, 0);         \
+    name##_columns (parts, x, part_centers, n_spans, span, span);                                  \
+    name##_columns (parts, x + n_spans * span, part_centers, 1, n_rows * width % span, 0);         \
     for (gint64 start = 0; start < span; start += width)                                           \
       for (gint64 i = 0; i < width; i++)                                                           \
-        totals[i] = name##_combine (totals[i], lanes[start + i]);                                  \
+        name##_one_add (totals + i, parts[start + i]);                                             \
   }                                                                                                \
                                                                                                    \
   TFG_VECTOR_INLINE Type name##_line (const Type x[], const Type center[], gint64 length)          \
   {                                                                                                \
     Type total = (identity);                                                                       \
-    gint64 whole = length / LANES * LANES;                                                         \
+    gint64 whole = length & -PARTS;                                                                \
                                                                                                    \
     if (whole > 0)                                                                                 \
       {                                                                                            \
-        Type lanes[LANES];                                                                         \
-        Type lane_centers[LANES];                                                                  \
+        Type parts[PARTS];                                                                         \
+        Type part_centers[PARTS];                                                                  \
                                                                                                    \
-        TFG_SIMD_LOOP for (int i = 0; i < LANES; i++)                                              \
-        {                                                                                          \
-          lanes[i] = (identity);                                                                   \
-          lane_centers[i] = (centered) ? *center : 0;                                              \
-        }                                                                                          \
-        name##_add_rows (lanes, x, lane_centers, length / LANES, LANES, LANES);                    \
-        TFG_SIMD_LOOP for (int i = 0; i < LANES / 4; i++)                                          \
-        {                                                                                          \
-          lanes[i] =                                                                               \
-              name##_combine (name##_combine (lanes[i], lanes[i + LANES / 4]),                     \
-                              name##_combine (lanes[i + LANES / 2], lanes[i + 3 * LANES / 4]));    \
-        }                                                                                          \
-        for (int i = 0; i < LANES / 4; i++)                                                        \
-          total = name##_combine (total, lanes[i]);                                                \
+        name##_fill (parts, identity, PARTS);                                                      \
+        name##_fill (part_centers, *center, PARTS);                                                \
+        name##_columns (parts, x, part_centers, length / PARTS, PARTS, PARTS);                     \
+        for (int i = 0; i < PARTS; i += 4)                                                         \
+          name##_one_add (&total,                                                                  \
+                          name##_one_combine (name##_one_combine (parts[i], parts[i + 1]),         \
+                                              name##_one_combine (parts[i + 2], parts[i + 3])));   \
       }                                                                                            \
                                                                                                    \
     for (gint64 i = whole; i < length; i++)                                                        \
-      total = name##_combine (total, name##_map (x[i], center, 0));                                \
+      name##_one_add (&total, name##_one_map (x + i, center));                                     \
     return total;                                                                                  \
   }                                                                                                \
                                                                                                    \
@@ -129,7 +158,7 @@
     for (gint64 block = 0; block < fold.n_blocks; block++)                                         \
       {                                                                                            \
         const Type *x = (const Type *) fold.data + block * fold.n_rows * fold.stride;              \
-        const Type *centers = (centered) ? (const Type *) fold.centers + block * fold.width : x;   \
+        const Type *centers = (const Type *) fold.centers + block * fold.width;                    \
         __auto_type totals = (Type *) fold.results + block * fold.width;                           \
                                                                                                    \
         if (fold.stride == 1)                                                                      \
@@ -138,40 +167,33 @@
             continue;                                                                              \
           }                                                                                        \
                                                                                                    \
-        TFG_SIMD_LOOP for (gint64 i = 0; i < fold.width; i++)                                      \
-        {                                                                                          \
-          totals[i] = (identity);                                                                  \
-        }                                                                                          \
-        if (fold.width == fold.stride && fold.width < LANES && fold.n_rows >= LANES)               \
+        TFG_SIMD_LOOP for (gint64 i = 0; i < fold.width; i++) totals[i] = (identity);              \
+        if (fold.width == fold.stride && fold.width < PARTS && fold.n_rows >= 2 * PARTS)           \
           name##_narrow (totals, x, centers, fold.n_rows, fold.width);                             \
         else                                                                                       \
           name##_columns (totals, x, centers, fold.n_rows, fold.width, fold.stride);               \
       }                                                                                            \
   }
 
-#define DEFINE_COMMON_FOLDS(suffix, Type)                                                          \
-  DEFINE_FOLD (sum_##suffix, Type, 0, AS_IS, ADD, FALSE)                                           \
-  DEFINE_FOLD (product_##suffix, Type, 1, AS_IS, MULTIPLY, FALSE)                                  \
-  DEFINE_FOLD (any_##suffix, Type, 0, TRUTH, MAX, FALSE)                                           \
-  DEFINE_FOLD (all_##suffix, Type, 1, TRUTH, MIN, FALSE)
+#define DEFINE_FLOAT_FOLDS(suffix, Type, Vector)                                                   \
+  DEFINE_FOLD (sum_##suffix, Type, Vector, 0, AS_IS, ADD)                                          \
+  DEFINE_FOLD (product_##suffix, Type, Vector, 1, AS_IS, MULTIPLY)                                 \
+  DEFINE_FOLD (max_##suffix, Type, Vector, -INFINITY, AS_IS, LARGER_OR_NAN)                        \
+  DEFINE_FOLD (min_##suffix, Type, Vector, INFINITY, AS_IS, SMALLER_OR_NAN)                        \
+  DEFINE_FOLD (squares_##suffix, Type, Vector, 0, SQUARED_DISTANCE, ADD)                           \
+  DEFINE_FOLD (abs_sum_##suffix, Type, Vector, 0, MAGNITUDE, ADD)                                  \
+  DEFINE_FOLD (abs_max_##suffix, Type, Vector, 0, MAGNITUDE, LARGER_OR_NAN)
 
-#define DEFINE_FLOAT_FOLDS(suffix, Type)                                                           \
-  DEFINE_COMMON_FOLDS (suffix, Type)                                                               \
-  DEFINE_FOLD (max_##suffix, Type, -INFINITY, AS_IS, LARGER_OR_NAN, FALSE)                         \
-  DEFINE_FOLD (min_##suffix, Type, INFINITY, AS_IS, SMALLER_OR_NAN, FALSE)                         \
-  DEFINE_FOLD (squares_##suffix, Type, 0, SQUARED_DISTANCE, ADD, TRUE)                             \
-  DEFINE_FOLD (abs_sum_##suffix, Type, 0, MAGNITUDE, ADD, FALSE)                                   \
-  DEFINE_FOLD (abs_max_##suffix, Type, 0, MAGNITUDE, LARGER_OR_NAN, FALSE)
+DEFINE_FLOAT_FOLDS (f32, float, TfgVectorF32)
+DEFINE_FLOAT_FOLDS (f64, double, TfgVectorF64)
 
-DEFINE_FLOAT_FOLDS (f32, float)
-DEFINE_FLOAT_FOLDS (f64, double)
-
-/* Signed integers use these too, since sums and products must wrap. */
-DEFINE_COMMON_FOLDS (u64, guint64)
-DEFINE_FOLD (max_u64, guint64, 0, AS_IS, MAX, FALSE)
-DEFINE_FOLD (min_u64, guint64, G_MAXUINT64, AS_IS, MIN, FALSE)
-DEFINE_FOLD (max_i64, gint64, G_MININT64, AS_IS, MAX, FALSE)
-DEFINE_FOLD (min_i64, gint64, G_MAXINT64, AS_IS, MIN, FALSE)
+/* Signed integers use the first two as well, since sums and products must wrap. */
+DEFINE_FOLD (sum_u64, guint64, VectorU64, 0, AS_IS, ADD)
+DEFINE_FOLD (product_u64, guint64, VectorU64, 1, AS_IS, MULTIPLY)
+DEFINE_FOLD (max_u64, guint64, VectorU64, 0, AS_IS, LARGER)
+DEFINE_FOLD (min_u64, guint64, VectorU64, G_MAXUINT64, AS_IS, SMALLER)
+DEFINE_FOLD (max_i64, gint64, VectorI64, G_MININT64, AS_IS, LARGER)
+DEFINE_FOLD (min_i64, gint64, VectorI64, G_MAXINT64, AS_IS, SMALLER)
 
 #define DEFINE_WIDEN(name, From, To, convert)                                                      \
   static void widen_##name (gpointer to, gconstpointer from, gint64 length)                        \
@@ -193,8 +215,7 @@ DEFINE_WIDEN (uint32, guint32, gint64, )
 
 #define FOLDS(suffix, ordered)                                                                     \
   [TFG_FOLD_SUM] = sum_##suffix, [TFG_FOLD_PRODUCT] = product_##suffix,                            \
-  [TFG_FOLD_ANY] = any_##suffix, [TFG_FOLD_ALL] = all_##suffix, [TFG_FOLD_MAX] = max_##ordered,    \
-  [TFG_FOLD_MIN] = min_##ordered
+  [TFG_FOLD_MAX] = max_##ordered, [TFG_FOLD_MIN] = min_##ordered
 
 #define FLOAT_FOLDS(suffix)                                                                        \
   FOLDS (suffix, suffix), [TFG_FOLD_SQUARES] = squares_##suffix,                                   \

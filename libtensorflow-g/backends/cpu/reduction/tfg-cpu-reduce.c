@@ -305,8 +305,9 @@ DEFINE_FOLD_KERNEL (sum, TFG_FOLD_SUM);
 DEFINE_FOLD_KERNEL (prod, TFG_FOLD_PRODUCT);
 DEFINE_FOLD_KERNEL (max, TFG_FOLD_MAX);
 DEFINE_FOLD_KERNEL (min, TFG_FOLD_MIN);
-DEFINE_FOLD_KERNEL (any, TFG_FOLD_ANY);
-DEFINE_FOLD_KERNEL (all, TFG_FOLD_ALL);
+/* These two are given bools. */
+DEFINE_FOLD_KERNEL (any, TFG_FOLD_MAX);
+DEFINE_FOLD_KERNEL (all, TFG_FOLD_MIN);
 
 static gboolean
 run_sum_to (TfgKernelCall *call, GError **error)
