@@ -9,9 +9,6 @@ TfgNDArray *tfg_ndarray_at (TfgNDArray *self, gint64 position, GError **error);
 TFG_AVAILABLE_IN_ALL
 TfgNDArray *tfg_ndarray_slice (TfgNDArray *self, gint64 begin, gint64 end, GError **error);
 
-/* An index is what stands between NumPy's brackets: "1, 2:5, ::-1, ..., None". In the _full
- * functions each "?" stands for the next of @arrays, of integers or bools: "?, :, ?". */
-
 TFG_AVAILABLE_IN_ALL
 TfgNDArray *tfg_ndarray_index (TfgNDArray *self, const char *index, GError **error);
 TFG_AVAILABLE_IN_ALL

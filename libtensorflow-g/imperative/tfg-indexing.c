@@ -1,0 +1,376 @@
+#include "config.h"
+
+#include "tfg-indexing.h"
+
+#include "tfg-autograd.h"
+#include "tfg-index-private.h"
+#include "tfg-invoke-private.h"
+
+/**
+ * SECTION:tfg-indexing
+ * @title: Indexing
+ * @short_description: Reading and writing parts of an array
+ *
+ * An index is the text that would stand between NumPy's brackets, and means the same: integers,
+ * slices, `...` and `None`, separated by commas, as in `"1, 2:5, ::-1, ..., None"`. In
+ * tfg_ndarray_index_full() and tfg_ndarray_assign_full(), each `?` stands for an array of integers
+ * or a mask of bools, as in `"?, :, ?"`.
+ *
+ * A result is a view, which shares the array's memory, if the index has no arrays and its
+ * elements lie in one contiguous run. Any other result is a copy.
+ *
+ * The number of elements that a mask selects decides a shape, so a call with a mask waits for it.
+ * An array of integers is checked when the task runs: one that is out of range fails the result,
+ * or the array that is assigned to, with %TFG_ERROR_INDEX.
+ */
+
+/* Replaces @array with the operator's result, which is NULL on error. */
+static gboolean
+transform (TfgNDArray **array, const TfgOp *op, gconstpointer params, GError **error)
+{
+  g_autoptr (TfgNDArray) input = *array;
+
+  *array = TFG_INVOKE (op, params, error, input);
+  return *array != NULL;
+}
+
+static gboolean
+give_shape (TfgNDArray **array, const TfgShape *shape, GError **error)
+{
+  return tfg_shape_equal (tfg_ndarray_peek_shape (*array), shape) ||
+         transform (array, &tfg_op_reshape, TFG_TO_SHAPE (*shape), error);
+}
+
+/* Runs an operator into @output, or into a new array if that is NULL. */
+static gboolean
+run_into (TfgNDArray **output,
+          const TfgOp *op,
+          gconstpointer params,
+          TfgNDArray *const *inputs,
+          guint n_inputs,
+          GError **error)
+{
+  TfgInvocation invocation = {
+    .op = op,
+    .params = params,
+    .inputs = inputs,
+    .n_inputs = n_inputs,
+    .outputs = output,
+    .n_outputs = 1,
+    .any_cast = TRUE,
+  };
+
+  return tfg_invocation_run (&invocation, error);
+}
+
+static gboolean
+selects_all (const TfgSliceParams *slice, const TfgShape *shape)
+{
+  TfgShape part = tfg_slice_get_shape (slice);
+  gint64 offset;
+
+  return tfg_shape_equal (&part, shape) && tfg_slice_is_contiguous (slice, shape, &offset);
+}
+
+/* Every step of @index but the gather. The result is @self if none changes anything. */
+static TfgNDArray *
+arrange (TfgNDArray *self, const TfgIndex *index, GError **error)
+{
+  g_autoptr (TfgNDArray) part = g_object_ref (self);
+
+  if ((!selects_all (&index->slice, tfg_ndarray_peek_shape (self)) &&
+       !transform (&part, &tfg_op_slice, &index->slice, error)) ||
+      !give_shape (&part, &index->shape, error) ||
+      (index->transposed && !transform (&part, &tfg_op_transpose, &index->order, error)))
+    return NULL;
+  return g_steal_pointer (&part);
+}
+
+/* A gather from @array, or a scatter if there are @values. */
+static gboolean
+look_up (TfgNDArray **output,
+         TfgNDArray *array,
+         TfgNDArray *values,
+         const TfgIndex *index,
+         GError **error)
+{
+  TfgNDArray *inputs[TFG_MAX_NDIM + 2] = { array, values };
+  guint n_inputs = values != NULL ? 2 : 1;
+
+  for (guint i = 0; i < index->n_indices; i++)
+    inputs[n_inputs++] = index->indices[i];
+  return run_into (output, values != NULL ? &tfg_op_scatter : &tfg_op_gather,
+                   TFG_ALONG (index->axis), inputs, n_inputs, error);
+}
+
+/**
+ * tfg_ndarray_at:
+ * @self: an array with at least one axis
+ * @position: a position on the first axis; a negative one counts from the end
+ * @error: return location for an error
+ *
+ * Gets `self[position]`.
+ *
+ * Returns: (transfer full): a view without the first axis, or %NULL on error
+ */
+TfgNDArray *
+tfg_ndarray_at (TfgNDArray *self, gint64 position, GError **error)
+{
+  char index[sizeof "-9223372036854775808"];
+
+  g_snprintf (index, sizeof index, "%" G_GINT64_FORMAT, position);
+  return tfg_ndarray_index (self, index, error);
+}
+
+/**
+ * tfg_ndarray_slice:
+ * @self: an array with at least one axis
+ * @begin: the first position on the first axis
+ * @end: the position to stop before
+ * @error: return location for an error
+ *
+ * Gets `self[begin:end]`. Negative positions count from the end, and both are clamped to the axis.
+ *
+ * Returns: (transfer full): a view, or %NULL on error
+ */
+TfgNDArray *
+tfg_ndarray_slice (TfgNDArray *self, gint64 begin, gint64 end, GError **error)
+{
+  g_return_val_if_fail (TFG_IS_NDARRAY (self), NULL);
+
+  TfgSliceParams params =
+      tfg_slice_along (0, MAX (begin, TFG_INT_NONE + 1), MAX (end, TFG_INT_NONE + 1));
+  return TFG_INVOKE (&tfg_op_slice, &params, error, self);
+}
+
+/**
+ * tfg_ndarray_index:
+ * @self: an array
+ * @index: integers, slices, `...` and `None`, separated by commas
+ * @error: return location for an error
+ *
+ * Gets `self[index]`.
+ *
+ * Returns: (transfer full): a view if the elements are contiguous and a copy otherwise, or %NULL
+ *   on error
+ */
+TfgNDArray *
+tfg_ndarray_index (TfgNDArray *self, const char *index, GError **error)
+{
+  return tfg_ndarray_index_full (self, index, NULL, 0, error);
+}
+
+/**
+ * tfg_ndarray_index_full:
+ * @self: an array
+ * @index: as for tfg_ndarray_index(), with a `?` for each of @arrays
+ * @arrays: (array length=n_arrays) (nullable): arrays of integers, and masks
+ * @n_arrays: the number of @arrays
+ * @error: return location for an error
+ *
+ * Gets `self[index]` for an index that holds arrays: `"?, ?"` is `self[rows, columns]`. It waits
+ * for any mask.
+ *
+ * Returns: (transfer full): the selected elements, or %NULL on error
+ */
+TfgNDArray *
+tfg_ndarray_index_full (TfgNDArray *self,
+                        const char *index,
+                        TfgNDArray **arrays,
+                        gsize n_arrays,
+                        GError **error)
+{
+  g_return_val_if_fail (TFG_IS_NDARRAY (self), NULL);
+  g_return_val_if_fail (index != NULL, NULL);
+
+  g_auto (TfgIndex) plan = { 0 };
+  TfgNDArray *result = NULL;
+
+  if (!tfg_index_parse (&plan, tfg_ndarray_peek_shape (self), index, arrays, n_arrays, error))
+    return NULL;
+
+  g_autoptr (TfgNDArray) part = arrange (self, &plan, error);
+  if (part == NULL)
+    return NULL;
+  if (plan.n_indices > 0)
+    return look_up (&result, part, NULL, &plan, error) ? result : NULL;
+
+  /* Always a new object, so that releasing the result leaves @self alone. */
+  if (part == self)
+    return TFG_INVOKE (&tfg_op_reshape, TFG_TO_SHAPE (plan.shape), error, self);
+  return g_steal_pointer (&part);
+}
+
+/* Writes all of @self without reading it. @values have its number of axes. */
+static gboolean
+overwrite (TfgNDArray *self, TfgNDArray *values, GError **error)
+{
+  const TfgShape *shape = tfg_ndarray_peek_shape (self);
+
+  if (tfg_shape_equal (shape, tfg_ndarray_peek_shape (values)))
+    return run_into (&self, &tfg_op_copy, &(TfgCopyParams){ tfg_ndarray_get_dtype (self) }, &values,
+                     1, error);
+  return run_into (&self, &tfg_op_broadcast_to, TFG_TO_SHAPE (*shape), &values, 1, error);
+}
+
+/* Lines the axes of @values up with those of the array that @index was made for. */
+static gboolean
+align_values (TfgNDArray **values, const TfgIndex *index, GError **error)
+{
+  const TfgShape *given = tfg_ndarray_peek_shape (*values);
+  TfgShape padded = tfg_shape_with_ndim (given, index->shape.ndim);
+  TfgShape aligned = { .ndim = index->slice.begin.ndim };
+
+  for (int i = 0; i < aligned.ndim; i++)
+    aligned.dims[i] = index->places[i] < 0 ? 1 : padded.dims[index->places[i]];
+  return tfg_shape_check_fits (given, &index->shape, error) && give_shape (values, &aligned, error);
+}
+
+static gboolean
+assign_slice (TfgNDArray *self, const TfgIndex *index, TfgNDArray *given, GError **error)
+{
+  const TfgShape *shape = tfg_ndarray_peek_shape (self);
+  g_autoptr (TfgNDArray) values = g_object_ref (given);
+  gint64 offset;
+
+  if (!align_values (&values, index, error))
+    return FALSE;
+
+  /* A recorded assignment must have @self as its output, so that @self gets the history. */
+  if (!tfg_is_recording () && tfg_slice_is_contiguous (&index->slice, shape, &offset))
+    {
+      g_autoptr (TfgNDArray) view = selects_all (&index->slice, shape)
+                                        ? g_object_ref (self)
+                                        : TFG_INVOKE (&tfg_op_slice, &index->slice, error, self);
+
+      return view != NULL && (view == values || overwrite (view, values, error));
+    }
+
+  if (selects_all (&index->slice, shape))
+    return overwrite (self, values, error);
+  return run_into (&self, &tfg_op_slice_assign, &index->slice, (TfgNDArray *[]){ self, values }, 2,
+                   error);
+}
+
+static gboolean
+assign_elements (TfgNDArray *self, const TfgIndex *index, TfgNDArray *values, GError **error)
+{
+  g_autoptr (TfgNDArray) part = arrange (self, index, error);
+  g_autoptr (TfgNDArray) changed = NULL;
+  TfgAxesParams inverse = tfg_axes_invert (&index->order);
+
+  if (part == self)
+    return look_up (&self, self, values, index, error);
+
+  return part != NULL && look_up (&changed, part, values, index, error) &&
+         (!index->transposed || transform (&changed, &tfg_op_transpose, &inverse, error)) &&
+         assign_slice (self, index, changed, error);
+}
+
+/* Brings @values to the context of @self. */
+static TfgNDArray *
+stage_values (TfgNDArray *self, TfgNDArray *values, GError **error)
+{
+  TfgNDArray *staged = NULL;
+  TfgInvocation copy = {
+    .op = &tfg_op_copy,
+    .params = &(TfgCopyParams){ tfg_ndarray_get_dtype (self) },
+    .inputs = &values,
+    .n_inputs = 1,
+    .outputs = &staged,
+    .n_outputs = 1,
+    .context = tfg_ndarray_get_context (self),
+  };
+
+  if (tfg_ndarray_get_context (values) == copy.context)
+    return g_object_ref (values);
+  return tfg_invocation_run (&copy, error) ? staged : NULL;
+}
+
+/**
+ * tfg_ndarray_assign:
+ * @self: an array
+ * @index: as for tfg_ndarray_index()
+ * @values: what to write
+ * @error: return location for an error
+ *
+ * Does `self[index] = values`. @values are cast to the dtype of @self and broadcast to the shape
+ * of the selection. They may overlap it, and may be on another context.
+ *
+ * An index that selects everything, such as `"..."`, overwrites @self, and so clears its error.
+ *
+ * Returns: %TRUE if the work was pushed
+ */
+gboolean
+tfg_ndarray_assign (TfgNDArray *self, const char *index, TfgNDArray *values, GError **error)
+{
+  return tfg_ndarray_assign_full (self, index, NULL, 0, values, error);
+}
+
+/**
+ * tfg_ndarray_assign_scalar:
+ * @self: an array
+ * @index: as for tfg_ndarray_index()
+ * @value: what to write
+ * @error: return location for an error
+ *
+ * Does `self[index] = value`. For an array of integers @value is truncated, and must then be in
+ * the dtype's range.
+ *
+ * Returns: %TRUE if the work was pushed
+ */
+gboolean
+tfg_ndarray_assign_scalar (TfgNDArray *self, const char *index, double value, GError **error)
+{
+  g_return_val_if_fail (TFG_IS_NDARRAY (self), FALSE);
+
+  TfgFullParams params = { .value = TFG_SCALAR_FLOAT (value),
+                           .dtype = tfg_ndarray_get_dtype (self) };
+  g_autoptr (TfgNDArray) values = NULL;
+  TfgInvocation full = {
+    .op = &tfg_op_full,
+    .params = &params,
+    .outputs = &values,
+    .n_outputs = 1,
+    .context = tfg_ndarray_get_context (self),
+  };
+
+  return tfg_scalar_check_range (params.value, params.dtype, error) &&
+         tfg_invocation_run (&full, error) && tfg_ndarray_assign (self, index, values, error);
+}
+
+/**
+ * tfg_ndarray_assign_full:
+ * @self: an array
+ * @index: as for tfg_ndarray_index_full()
+ * @arrays: (array length=n_arrays) (nullable): arrays of integers, and masks
+ * @n_arrays: the number of @arrays
+ * @values: what to write
+ * @error: return location for an error
+ *
+ * Does `self[index] = values` for an index that holds arrays, as tfg_ndarray_assign() does. An
+ * element that is selected more than once gets the last of its values. It waits for any mask.
+ *
+ * Returns: %TRUE if the work was pushed
+ */
+gboolean
+tfg_ndarray_assign_full (TfgNDArray *self,
+                         const char *index,
+                         TfgNDArray **arrays,
+                         gsize n_arrays,
+                         TfgNDArray *values,
+                         GError **error)
+{
+  g_return_val_if_fail (TFG_IS_NDARRAY (self), FALSE);
+  g_return_val_if_fail (index != NULL, FALSE);
+  g_return_val_if_fail (TFG_IS_NDARRAY (values), FALSE);
+
+  g_auto (TfgIndex) plan = { 0 };
+
+  if (!tfg_index_parse (&plan, tfg_ndarray_peek_shape (self), index, arrays, n_arrays, error))
+    return FALSE;
+
+  g_autoptr (TfgNDArray) staged = stage_values (self, values, error);
+  return staged != NULL &&
+         (plan.n_indices > 0 ? assign_elements : assign_slice) (self, &plan, staged, error);
+}
