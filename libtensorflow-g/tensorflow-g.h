@@ -21,8 +21,10 @@
 #include "tfg-parameter-info.h"
 
 #include "tfg-autograd.h"
+#include "tfg-creation.h"
 #include "tfg-indexing.h"
 #include "tfg-invoke.h"
+#include "tfg-ndarray-math.h"
 #include "tfg-reductions.h"
 #include "tfg-shaping.h"
 
