@@ -246,6 +246,27 @@ get_mean (TfgNDArray *reading, GError **error)
 }
 
 /**
+ * tfg_metric_wait_timed:
+ * @self: a metric
+ * @timeout_us: how long to wait, in microseconds; negative for no limit
+ * @error: where to store an error
+ *
+ * Waits for the batches given so far, so that tfg_metric_get_value() need not, or fails with
+ * %TFG_ERROR_TIMED_OUT. The error of a failed batch is reported here, and by the next reading too.
+ *
+ * Returns: %TRUE on success
+ */
+gboolean
+tfg_metric_wait_timed (TfgMetric *self, gint64 timeout_us, GError **error)
+{
+  g_return_val_if_fail (TFG_IS_METRIC (self), FALSE);
+
+  TfgMetricPrivate *priv = get_state (self, error);
+
+  return priv != NULL && tfg_ndarray_wait_timed (priv->witness, TFG_ACCESS_READ, timeout_us, error);
+}
+
+/**
  * tfg_metric_get_value:
  * @self: a metric
  * @error: where to store an error

@@ -43,6 +43,8 @@ tfg_metric_update (TfgMetric *self, TfgNDArray *predictions, TfgNDArray *labels,
 TFG_AVAILABLE_IN_ALL
 gboolean tfg_metric_reset (TfgMetric *self, GError **error);
 TFG_AVAILABLE_IN_ALL
+gboolean tfg_metric_wait_timed (TfgMetric *self, gint64 timeout_us, GError **error);
+TFG_AVAILABLE_IN_ALL
 double tfg_metric_get_value (TfgMetric *self, GError **error);
 TFG_AVAILABLE_IN_ALL
 void tfg_metric_get_value_async (TfgMetric *self,
