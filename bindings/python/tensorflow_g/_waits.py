@@ -4,6 +4,7 @@ Python runs signal handlers only between its own instructions, so a long wait is
 """
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -17,10 +18,13 @@ TimedWait = Callable[[int], Any]
 
 
 def _ends_within_slice(timed: TimedWait) -> bool:
+    start = time.monotonic_ns() // 1000
     try:
         timed(SLICE_US)
     except GLib.Error as error:
-        if error.matches(raw.error_quark(), raw.Error.TIMED_OUT):
+        # A task can fail with this code too, but its error does not take a whole slice to arrive.
+        elapsed = time.monotonic_ns() // 1000 - start
+        if elapsed >= SLICE_US and error.matches(raw.error_quark(), raw.Error.TIMED_OUT):
             return False
         raise
     return True
