@@ -24,6 +24,7 @@
 #include "tfg-creation.h"
 #include "tfg-indexing.h"
 #include "tfg-invoke.h"
+#include "tfg-linear.h"
 #include "tfg-ndarray-math.h"
 #include "tfg-reductions.h"
 #include "tfg-shaping.h"

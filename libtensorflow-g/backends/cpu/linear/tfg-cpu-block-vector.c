@@ -1,0 +1,141 @@
+#include "config.h"
+
+#include "tfg-cpu-lanes-private.h"
+
+/* Six rows of two vectors, with two vectors of b and one element of a, fill 15 of 16 registers. */
+#define MAX_ROWS 6
+
+typedef Floats Sums[MAX_ROWS][2];
+
+/* Up to MAX_ROWS rows of a block. */
+typedef struct
+{
+  const float *a[MAX_ROWS];
+  float *c;
+} Strip;
+
+SPECIALIZED void
+add_products (Sums sums, const Strip *strip, gint64 offset, const float *b, int rows, int vectors)
+{
+  Floats left = load (b);
+  Floats right = vectors > 1 ? load (b + LANES) : left;
+
+  UNROLLED
+  for (int i = 0; i < rows; i++)
+    {
+      float a = strip->a[i][offset];
+
+      sums[i][0] += a * left;
+      if (vectors > 1)
+        sums[i][1] += a * right;
+    }
+}
+
+#define FOR_EACH_SUM                                                                               \
+  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int v = 0; v < vectors; v++)
+
+SPECIALIZED void
+store_sums (const TfgBlock *block, Sums sums, float *c, gint64 column, int rows, int vectors)
+{
+  gint64 step = block->c_step;
+
+  if (block->accumulate)
+    FOR_EACH_SUM sums[i][v] += load (c + i * step + v * LANES);
+  if (block->bias != NULL)
+    FOR_EACH_SUM sums[i][v] += load (block->bias + column + v * LANES);
+  if (block->relu)
+    FOR_EACH_SUM sums[i][v] = rectify (sums[i][v]);
+  FOR_EACH_SUM store (c + i * step + v * LANES, sums[i][v]);
+}
+
+static __attribute__ ((noinline)) void
+store_ragged_sums (const TfgBlock *block, const float *sums, float *c, gint64 column, int rows)
+{
+  for (int i = 0; i < rows; i++, c += block->c_step, sums += PANEL)
+    for (gint64 j = 0; j < block->columns - column; j++)
+      {
+        float value = block->accumulate ? sums[j] + c[j] : sums[j];
+
+        if (block->bias != NULL)
+          value += block->bias[column + j];
+        c[j] = block->relu && value <= 0 ? 0 : value;
+      }
+}
+
+SPECIALIZED void
+multiply_panel (const TfgBlock *block, const Strip *strip, gint64 column, int rows, int vectors)
+{
+  const float *b = block->b + column / PANEL * block->b_panel_step;
+  const gint64 *offsets = block->depth_offsets;
+  gint64 b_step = block->b_step;
+  gint64 a_step = block->a_depth_step;
+  Sums sums;
+
+  FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
+
+  if (offsets != NULL)
+    for (const gint64 *end = offsets + block->depth; offsets < end; offsets++, b += b_step)
+      add_products (sums, strip, *offsets, b, rows, vectors);
+  else
+    for (gint64 k = 0, end = block->depth * a_step; k < end; k += a_step, b += b_step)
+      add_products (sums, strip, k, b, rows, vectors);
+
+  if (column + vectors * LANES <= block->columns)
+    store_sums (block, sums, strip->c + column, column, rows, vectors);
+  else
+    {
+      float spilled[MAX_ROWS * PANEL];
+
+      FOR_EACH_SUM store (spilled + i * PANEL + v * LANES, sums[i][v]);
+      store_ragged_sums (block, spilled, strip->c + column, column, rows);
+    }
+}
+
+SPECIALIZED void
+multiply_strip (const TfgBlock *block, gint64 row, int rows)
+{
+  Strip strip;
+  gint64 column = 0;
+
+  strip.c = block->c + row * block->c_step;
+  UNROLLED
+  for (int i = 0; i < rows; i++)
+    strip.a[i] = block->a + (block->row_offsets != NULL ? block->row_offsets[row + i]
+                                                        : (row + i) * block->a_row_step);
+
+  for (; column + LANES < block->columns; column += PANEL)
+    multiply_panel (block, &strip, column, rows, 2);
+  if (column < block->columns)
+    multiply_panel (block, &strip, column, rows, 1);
+}
+
+#define DEFINE_STRIP(rows)                                                                         \
+  static void multiply_strip_##rows (const TfgBlock *block, gint64 row)                            \
+  {                                                                                                \
+    multiply_strip (block, row, rows);                                                             \
+  }
+
+DEFINE_STRIP (1)
+DEFINE_STRIP (2)
+DEFINE_STRIP (3)
+DEFINE_STRIP (4)
+DEFINE_STRIP (5)
+DEFINE_STRIP (6)
+
+void
+TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block)
+{
+  static void (*const strips[MAX_ROWS]) (const TfgBlock *, gint64) = {
+    multiply_strip_1, multiply_strip_2, multiply_strip_3,
+    multiply_strip_4, multiply_strip_5, multiply_strip_6,
+  };
+
+  for (gint64 row = 0, rows; row < block->rows; row += rows)
+    {
+      gint64 left = block->rows - row;
+
+      /* The last two strips share their rows: a short one would wait on its own sums. */
+      rows = left >= 2 * (gint64) MAX_ROWS ? MAX_ROWS : left > MAX_ROWS ? (left + 1) / 2 : left;
+      strips[rows - 1](block, row);
+    }
+}

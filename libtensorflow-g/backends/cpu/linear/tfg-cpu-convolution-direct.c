@@ -1,0 +1,233 @@
+#include "config.h"
+
+#include "tfg-cpu-convolution-private.h"
+#include "tfg-cpu-product-private.h"
+
+/* A convolution as a matrix product whose left factor is never built: the element for a pixel and a
+ * term of the filter is in the staged input, at the sum of their two offsets. */
+
+/* Pixels whose share of x's gradient is computed before it is spread. */
+#define SPREAD_PIXELS 48
+
+typedef struct
+{
+  const TfgWindow *window;
+  gint64 panel;
+  /* The terms in a filter, and the channels in a group. */
+  gint64 n_terms;
+  gint64 n_inputs;
+  gint64 n_outputs;
+  gint64 n_pixels;
+  /* Of the packed weights of one group. */
+  gint64 group_size;
+
+  /* The shared space. The offsets for the last piece are the first of those for the others. */
+  gint64 *pixel_offsets;
+  gint64 *term_offsets;
+  float *weights;
+} Direct;
+
+static Direct
+describe (const TfgPlan *plan)
+{
+  const TfgWindow *window = &plan->convolution->window;
+  Direct self = {
+    .window = window,
+    .panel = 2 * plan->vectors->lanes,
+    .n_terms = tfg_window_weight_steps (window).image,
+    .n_inputs = window->in_channels / window->groups,
+    .n_outputs = window->out_channels / window->groups,
+    .n_pixels = tfg_piece_count_outputs (&plan->shapes[0]),
+  };
+
+  if (!plan->convolution->backward)
+    self.group_size = tfg_round_to_blocks (self.n_outputs, self.panel) * self.n_terms;
+  else if (plan->convolution->x_gradient != NULL)
+    self.group_size = tfg_round_to_blocks (self.n_terms, self.panel) * self.n_outputs;
+
+  if (plan->shared != NULL)
+    {
+      self.weights = plan->shared;
+      self.pixel_offsets = (gint64 *) (self.weights + window->groups * self.group_size);
+      self.term_offsets = self.pixel_offsets + self.n_pixels;
+    }
+  return self;
+}
+
+static gboolean
+prepare (TfgPlan *plan)
+{
+  Direct self = describe (plan);
+
+  plan->shared_size = self.window->groups * self.group_size + 2 * (self.n_pixels + self.n_terms);
+  plan->partial_size = self.n_terms * self.window->out_channels;
+  if (plan->convolution->x_gradient != NULL)
+    plan->scratch_size = SPREAD_PIXELS * MIN (self.n_terms, TFG_COLUMN_BLOCK);
+  return TRUE;
+}
+
+static gboolean
+pack (const TfgPlan *plan)
+{
+  Direct self = describe (plan);
+
+  tfg_piece_list_offsets (self.window, &plan->shapes[0], self.pixel_offsets, self.term_offsets);
+  for (gint64 group = 0; self.group_size > 0 && group < self.window->groups; group++)
+    {
+      const float *weight =
+          (const float *) plan->convolution->weight + group * self.n_outputs * self.n_terms;
+      float *panels = self.weights + group * self.group_size;
+
+      if (plan->convolution->backward)
+        tfg_pack_panels (plan->vectors, weight, self.n_terms, 1, self.n_outputs, self.n_terms,
+                         panels);
+      else
+        tfg_pack_panels (plan->vectors, weight, 1, self.n_terms, self.n_terms, self.n_outputs,
+                         panels);
+    }
+  return TRUE;
+}
+
+/* Multiplies a block of any depth and width, in blocks that fit the caches. */
+static void
+multiply (const TfgPlan *plan, const TfgBlock *whole)
+{
+  gint64 panel = 2 * plan->vectors->lanes;
+  gint64 step = tfg_count_blocks (whole->depth, tfg_count_blocks (whole->depth, TFG_DEPTH_BLOCK));
+
+  for (gint64 j = 0; j < whole->columns; j += TFG_COLUMN_BLOCK)
+    for (gint64 k = 0; k < whole->depth; k += step)
+      {
+        TfgBlock block = *whole;
+        gboolean is_last = k + step >= whole->depth;
+
+        block.columns = MIN (TFG_COLUMN_BLOCK, whole->columns - j);
+        block.depth = MIN (step, whole->depth - k);
+        if (block.depth_offsets != NULL)
+          block.depth_offsets += k;
+        else
+          block.a += k * block.a_depth_step;
+        block.b += j / panel * block.b_panel_step + k * block.b_step;
+        block.c += j;
+        block.accumulate |= k > 0;
+        block.bias = is_last && block.bias != NULL ? block.bias + j : NULL;
+        block.relu &= is_last;
+        plan->vectors->multiply (&block);
+      }
+}
+
+static gboolean
+forward (const TfgPlan *plan, const TfgPiece *piece)
+{
+  Direct self = describe (plan);
+  const float *bias = plan->convolution->bias;
+
+  for (gint64 group = 0; group < self.window->groups; group++)
+    multiply (plan, &(TfgBlock){
+                        .rows = tfg_piece_count_outputs (piece->shape),
+                        .columns = self.n_outputs,
+                        .depth = self.n_terms,
+                        .a = piece->x + group * self.n_inputs,
+                        .row_offsets = self.pixel_offsets,
+                        .depth_offsets = self.term_offsets,
+                        .b = self.weights + group * self.group_size,
+                        .b_step = self.panel,
+                        .b_panel_step = self.panel * self.n_terms,
+                        .c = piece->output + group * self.n_outputs,
+                        .c_step = self.window->out_channels,
+                        .bias = bias != NULL ? bias + group * self.n_outputs : NULL,
+                        .relu = plan->convolution->relu,
+                    });
+  return TRUE;
+}
+
+/* The partial sum has a matrix of terms × outputs for each group. */
+static void
+add_weight_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, gint64 group)
+{
+  multiply (plan, &(TfgBlock){
+                      .rows = self->n_terms,
+                      .columns = self->n_outputs,
+                      .depth = tfg_piece_count_outputs (piece->shape),
+                      .a = piece->x + group * self->n_inputs,
+                      .row_offsets = self->term_offsets,
+                      .depth_offsets = self->pixel_offsets,
+                      .b = piece->gradient + group * self->n_outputs,
+                      .b_step = self->window->out_channels,
+                      .b_panel_step = self->panel,
+                      .c = piece->partial + group * self->n_terms * self->n_outputs,
+                      .c_step = self->n_outputs,
+                      .accumulate = TRUE,
+                  });
+}
+
+static void
+add_x_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, gint64 group)
+{
+  gint64 n_pixels = tfg_piece_count_outputs (piece->shape);
+  float *x_gradient = piece->x_gradient + group * self->n_inputs;
+  TfgBlock block = {
+    .depth = self->n_outputs,
+    .a_row_step = self->window->out_channels,
+    .a_depth_step = 1,
+    .b_step = self->panel,
+    .b_panel_step = self->panel * self->n_outputs,
+    .c = piece->scratch,
+  };
+
+  for (gint64 term = 0; term < self->n_terms; term += TFG_COLUMN_BLOCK)
+    for (gint64 pixel = 0; pixel < n_pixels; pixel += SPREAD_PIXELS)
+      {
+        block.rows = MIN (SPREAD_PIXELS, n_pixels - pixel);
+        block.columns = block.c_step = MIN (TFG_COLUMN_BLOCK, self->n_terms - term);
+        block.a = piece->gradient + pixel * block.a_row_step + group * self->n_outputs;
+        block.b = self->weights + group * self->group_size + term * self->n_outputs;
+        multiply (plan, &block);
+
+        for (gint64 i = 0; i < block.rows; i++)
+          for (gint64 j = 0; j < block.columns; j++)
+            x_gradient[self->pixel_offsets[pixel + i] + self->term_offsets[term + j]] +=
+                block.c[i * block.c_step + j];
+      }
+}
+
+static gboolean
+backward (const TfgPlan *plan, const TfgPiece *piece)
+{
+  Direct self = describe (plan);
+
+  if (piece->x_gradient != NULL)
+    memset (piece->x_gradient, 0,
+            tfg_piece_count_inputs (piece->shape) * self.window->in_channels * sizeof (float));
+
+  for (gint64 group = 0; group < self.window->groups; group++)
+    {
+      if (piece->partial != NULL)
+        add_weight_gradient (plan, &self, piece, group);
+      if (piece->x_gradient != NULL)
+        add_x_gradient (plan, &self, piece, group);
+    }
+  return TRUE;
+}
+
+static gboolean
+unpack (const TfgPlan *plan, float *total)
+{
+  Direct self = describe (plan);
+  float *gradient = plan->convolution->weight_gradient;
+
+  for (gint64 i = 0; i < plan->partial_size; i += self.n_terms * self.n_outputs)
+    plan->vectors->transpose (total + i, self.n_outputs, self.n_terms, self.n_outputs, gradient + i,
+                              self.n_terms);
+  return TRUE;
+}
+
+const TfgMethod tfg_method_direct = {
+  .tile = 1,
+  .piece_pixels = 1024,
+  .prepare = prepare,
+  .pack = pack,
+  .forward = forward,
+  .backward = backward,
+  .unpack = unpack,
+};

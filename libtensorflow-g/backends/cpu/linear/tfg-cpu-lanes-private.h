@@ -1,0 +1,52 @@
+#pragma once
+
+#include "tfg-cpu-linear-private.h"
+#include "tfg-cpu-vector-private.h"
+
+/* Short names for the float32 vectors, which are the only ones that this family uses. */
+
+#define LANES ((gint64) TFG_LANES_F32)
+#define PANEL (2 * LANES)
+
+/* Inlining turns the arguments that choose a loop's form into constants. */
+#define SPECIALIZED static inline __attribute__ ((always_inline))
+#define UNROLLED _Pragma ("GCC unroll 16")
+
+typedef TfgVectorF32 Floats;
+typedef TfgMaskF32 Mask;
+
+#define load tfg_vector_load_f32
+#define store tfg_vector_store_f32
+
+/* These two touch only @count floats. */
+SPECIALIZED Floats
+load_some (const float *from, gint64 count)
+{
+  return count >= LANES ? load (from) : tfg_vector_load_part_f32 (from, count, 0);
+}
+
+SPECIALIZED void
+store_some (float *to, Floats value, gint64 count)
+{
+  if (count >= LANES)
+    store (to, value);
+  else
+    tfg_vector_store_part_f32 (to, count, value);
+}
+
+SPECIALIZED Floats
+keep_where (Mask mask, Floats value)
+{
+  return (Floats) (mask & (Mask) value);
+}
+
+/* NaN stays NaN. */
+SPECIALIZED Floats
+rectify (Floats value)
+{
+  return keep_where (~(value <= 0), value);
+}
+
+void TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block);
+extern const TfgWinogradVectors TFG_LEVEL_NAME (tfg_winograd_vectors);
+extern const TfgPoolFunc TFG_LEVEL_NAME (tfg_pool_vectors)[TFG_N_POOL_KINDS];

@@ -1,0 +1,223 @@
+#include "config.h"
+
+#include "tfg-cpu-lanes-private.h"
+
+SPECIALIZED void
+dot_some_rows (const float *x,
+               const float *rows,
+               gint64 step,
+               int n_rows,
+               gint64 depth,
+               float *results,
+               gint64 result_step)
+{
+  gint64 whole = depth / LANES * LANES;
+  double totals[4] = { 0 };
+
+  for (gint64 k = 0; k < whole;)
+    {
+      Floats sums[4] = { { 0 } };
+
+      for (gint64 end = MIN (k + TFG_DEPTH_BLOCK * LANES, whole); k < end; k += LANES)
+        {
+          UNROLLED
+          for (int i = 0; i < n_rows; i++)
+            sums[i] += load (x + k) * load (rows + i * step + k);
+        }
+      UNROLLED
+      for (int i = 0; i < n_rows; i++)
+        totals[i] += tfg_vector_sum_f32 (sums[i]);
+    }
+
+  for (int i = 0; i < n_rows; i++)
+    {
+      for (gint64 k = whole; k < depth; k++)
+        totals[i] += x[k] * rows[i * step + k];
+      results[i * result_step] = (float) totals[i];
+    }
+}
+
+static void
+dot_rows (const float *x,
+          const float *rows,
+          gint64 step,
+          gint64 n_rows,
+          gint64 depth,
+          float *results,
+          gint64 result_step)
+{
+  gint64 i = 0;
+
+  for (; i + 4 <= n_rows; i += 4)
+    dot_some_rows (x, rows + i * step, step, 4, depth, results + i * result_step, result_step);
+  for (; i < n_rows; i++)
+    dot_some_rows (x, rows + i * step, step, 1, depth, results + i * result_step, result_step);
+}
+
+/* Squares of four need no shuffle across the halves of a wider vector, which is slow. */
+typedef float Four __attribute__ ((vector_size (4 * sizeof (float))));
+
+SPECIALIZED void
+transpose_square (const float *from, gint64 from_step, float *to, gint64 to_step)
+{
+  Four rows[4], pairs[4];
+
+  UNROLLED
+  for (gint64 i = 0; i < 4; i++)
+    memcpy (&rows[i], from + i * from_step, sizeof (Four));
+  UNROLLED
+  for (gint64 i = 0; i < 2; i++)
+    {
+      pairs[i] = __builtin_shufflevector (rows[2 * i], rows[2 * i + 1], 0, 4, 1, 5);
+      pairs[2 + i] = __builtin_shufflevector (rows[2 * i], rows[2 * i + 1], 2, 6, 3, 7);
+    }
+  UNROLLED
+  for (gint64 i = 0; i < 4; i += 2)
+    {
+      Four low = __builtin_shufflevector (pairs[i], pairs[i + 1], 0, 1, 4, 5);
+      Four high = __builtin_shufflevector (pairs[i], pairs[i + 1], 2, 3, 6, 7);
+
+      memcpy (to + i * to_step, &low, sizeof low);
+      memcpy (to + (i + 1) * to_step, &high, sizeof high);
+    }
+}
+
+static void
+transpose (const float *from,
+           gint64 from_step,
+           gint64 n_rows,
+           gint64 n_columns,
+           float *to,
+           gint64 to_step)
+{
+  if (n_rows < 4 || n_columns < 4)
+    {
+      for (gint64 i = 0; i < n_rows; i++)
+        for (gint64 j = 0; j < n_columns; j++)
+          to[j * to_step + i] = from[i * from_step + j];
+      return;
+    }
+
+  /* Bands of 16 rows fill whole cache lines of @to. The last squares overlap their neighbours. */
+  for (gint64 band = 0; band < n_rows; band += 16)
+    for (gint64 column = 0; column < n_columns; column += 4)
+      {
+        gint64 j = MIN (column, n_columns - 4);
+
+        for (gint64 row = band; row < MIN (band + 16, n_rows); row += 4)
+          {
+            gint64 i = MIN (row, n_rows - 4);
+
+            transpose_square (from + i * from_step + j, from_step, to + j * to_step + i, to_step);
+          }
+      }
+}
+
+static void
+pack_rows (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *panels)
+{
+  gint64 whole = n_columns / PANEL * PANEL;
+
+  /* A few rows at a time keep both the reads and the writes in runs. */
+  for (gint64 band = 0; band < n_rows; band += 8)
+    for (gint64 j = 0; j < whole; j += PANEL)
+      for (gint64 i = band; i < MIN (band + 8, n_rows); i++)
+        {
+          store (panels + j * n_rows + i * PANEL, load (rows + i * step + j));
+          store (panels + j * n_rows + i * PANEL + LANES, load (rows + i * step + j + LANES));
+        }
+
+  for (gint64 i = 0; whole < n_columns && i < n_rows; i++)
+    {
+      float *row = panels + whole * n_rows + i * PANEL;
+
+      memset (row, 0, PANEL * sizeof (float));
+      memcpy (row, rows + i * step + whole, (n_columns - whole) * sizeof (float));
+    }
+}
+
+SPECIALIZED void
+add_vectors (const float *rows, gint64 step, gint64 n_rows, int n_vectors, float *sums)
+{
+  Floats totals[4] = { { 0 } };
+
+  for (gint64 i = 0; i < n_rows; i++)
+    {
+      UNROLLED
+      for (int v = 0; v < n_vectors; v++)
+        totals[v] += load (rows + i * step + v * LANES);
+    }
+  UNROLLED
+  for (int v = 0; v < n_vectors; v++)
+    store (sums + v * LANES, load (sums + v * LANES) + totals[v]);
+}
+
+static void
+add_rows (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *sums)
+{
+  for (gint64 first = 0; first < n_rows; first += TFG_DEPTH_BLOCK)
+    {
+      const float *block = rows + first * step;
+      gint64 count = MIN (TFG_DEPTH_BLOCK, n_rows - first);
+      gint64 j = 0;
+
+      for (; j + 4 * LANES <= n_columns; j += 4 * LANES)
+        add_vectors (block + j, step, count, 4, sums + j);
+      for (; j + LANES <= n_columns; j += LANES)
+        add_vectors (block + j, step, count, 1, sums + j);
+      for (; j < n_columns; j++)
+        {
+          float total = 0;
+
+          for (gint64 i = 0; i < count; i++)
+            total += block[i * step + j];
+          sums[j] += total;
+        }
+    }
+}
+
+static void
+activate (float *rows,
+          gint64 step,
+          gint64 n_rows,
+          gint64 n_columns,
+          const float *bias,
+          gboolean relu)
+{
+  for (gint64 i = 0; (bias != NULL || relu) && i < n_rows; i++)
+    for (gint64 j = 0; j < n_columns; j += LANES)
+      {
+        Floats value = load_some (rows + i * step + j, n_columns - j);
+
+        if (bias != NULL)
+          value += load_some (bias + j, n_columns - j);
+        store_some (rows + i * step + j, relu ? rectify (value) : value, n_columns - j);
+      }
+}
+
+static void
+mask (const float *gradient, const float *output, gint64 length, float *result)
+{
+  gint64 i = 0;
+
+  for (; i + LANES <= length; i += LANES)
+    store (result + i, keep_where (load (output + i) > 0, load (gradient + i)));
+  for (; i < length; i++)
+    result[i] = output[i] > 0 ? gradient[i] : 0;
+}
+
+static const TfgLinearVectors vectors = {
+  .level = TFG_CPU_LEVEL,
+  .lanes = LANES,
+  .multiply = TFG_LEVEL_NAME (tfg_block_multiply),
+  .dot_rows = dot_rows,
+  .transpose = transpose,
+  .pack_rows = pack_rows,
+  .add_rows = add_rows,
+  .activate = activate,
+  .mask = mask,
+  .winograd = &TFG_LEVEL_NAME (tfg_winograd_vectors),
+  .pools = TFG_LEVEL_NAME (tfg_pool_vectors),
+};
+
+TFG_DEFINE_LINEAR_KERNELS (&vectors);

@@ -1,0 +1,147 @@
+#include "config.h"
+
+#include <stdatomic.h>
+
+#include "tfg-cpu-onednn-private.h"
+#include "tfg-cpu-product-private.h"
+
+/* oneDNN orders its sums by the size it is given, so tiles are cut by shape alone. */
+#define TILE 512
+
+/* Rows of b that are a multiple of this apart compete for the same cache sets, which halves the
+ * speed of oneDNN's kernels that read b in place. */
+#define CONFLICTING_STEP 256
+
+typedef struct
+{
+  const TfgLinearVectors *vectors;
+  const TfgProduct *product;
+  TfgGrid grid;
+  /* By whether the tile is the last down, and the last across. */
+  TfgPrimitive *primitives[2][2];
+  /* If not 0, each tile's part of b is copied, to rows that are this far apart. */
+  gint64 copy_step;
+
+  /* A lane has oneDNN's scratch space, and then the copy. */
+  float *scratch;
+  gint64 copy_offset;
+  gint64 lane_size;
+  atomic_bool failed;
+} Job;
+
+static TfgPrimitiveArray
+describe_matrix (gint64 rows, gint64 columns, gint64 row_step, gint64 column_step)
+{
+  return (TfgPrimitiveArray){ 2, { rows, columns }, { row_step, column_step } };
+}
+
+static TfgPrimitive *
+get_primitive (const Job *job, gint64 down, gint64 across)
+{
+  const TfgProduct *product = job->product;
+  TfgTile tile = tfg_product_get_tile (product, &job->grid, down * job->grid.n_across + across);
+  gint64 b_step = job->copy_step > 0 ? job->copy_step : product->b.depth_step;
+
+  return tfg_primitive_get (&(TfgPrimitiveKey){
+      .kind = TFG_PRIMITIVE_MATMUL,
+      .source =
+          describe_matrix (tile.rows, product->depth, product->a.outer_step, product->a.depth_step),
+      .weight = describe_matrix (product->depth, tile.columns, b_step, product->b.outer_step),
+      .target = describe_matrix (tile.rows, tile.columns, product->columns, 1),
+  });
+}
+
+static void
+run_tile (gint64 index, guint lane, gpointer data)
+{
+  Job *job = data;
+  const TfgProduct *product = job->product;
+  TfgTile tile = tfg_product_get_tile (product, &job->grid, index);
+  float *scratch = job->scratch + lane * job->lane_size;
+  const float *b = tile.b;
+
+  if (job->copy_step > 0)
+    {
+      float *copy = scratch + job->copy_offset;
+
+      for (gint64 k = 0; k < product->depth; k++)
+        memcpy (copy + k * job->copy_step, b + k * product->b.depth_step,
+                tile.columns * sizeof (float));
+      b = copy;
+    }
+
+  if (!tfg_primitive_run (
+          job->primitives[tile.rows < job->grid.row_unit][tile.columns < job->grid.column_unit],
+          tile.a, b, tile.c, scratch))
+    job->failed = TRUE;
+  job->vectors->activate (tile.c, product->columns, tile.rows, tile.columns, tile.bias,
+                          product->relu);
+}
+
+/* Equal parts of at most @limit, in whole cache lines; the last may be shorter. */
+static void
+cut (gint64 length, gint64 limit, gint64 *unit, gint64 *count)
+{
+  *unit = tfg_round_to_blocks (tfg_count_blocks (length, tfg_count_blocks (length, limit)), 16);
+  *unit = MIN (*unit, length);
+  *count = tfg_count_blocks (length, *unit);
+}
+
+static gboolean
+prepare (Job *job)
+{
+  const TfgProduct *product = job->product;
+  TfgGrid *grid = &job->grid;
+
+  cut (product->rows, TILE, &grid->row_unit, &grid->n_down);
+  cut (product->columns, MIN (TILE, product->columns / (grid->n_down > 1 ? 1 : 2)),
+       &grid->column_unit, &grid->n_across);
+  if (product->b.depth_step % CONFLICTING_STEP == 0)
+    job->copy_step = tfg_round_to_blocks (grid->column_unit, 32) + 16;
+
+  for (int i = 0; i < 2; i++)
+    for (int j = 0; j < 2; j++)
+      {
+        job->primitives[i][j] =
+            get_primitive (job, i * (grid->n_down - 1), j * (grid->n_across - 1));
+        if (job->primitives[i][j] == NULL)
+          return FALSE;
+        job->copy_offset =
+            MAX (job->copy_offset, tfg_primitive_get_scratch_size (job->primitives[i][j]));
+      }
+
+  job->copy_offset = tfg_align_floats (job->copy_offset);
+  job->lane_size = job->copy_offset + product->depth * job->copy_step;
+  return TRUE;
+}
+
+static gboolean
+run (TfgKernelCall *call, Job *job, GError **error)
+{
+  gint64 n_tiles = tfg_product_count_tiles (job->product, &job->grid);
+  guint width = (guint) MIN (tfg_parallel_get_width (), n_tiles);
+
+  job->scratch = tfg_get_temp_floats (call, width * job->lane_size, error);
+  if (job->scratch == NULL)
+    return FALSE;
+  tfg_parallel_for (n_tiles, width, run_tile, job);
+  return !job->failed || tfg_fail (error, TFG_ERROR_FAILED, _("oneDNN could not run the product"));
+}
+
+gboolean
+tfg_product_run_onednn (TfgKernelCall *call,
+                        const TfgProduct *product,
+                        gboolean *done,
+                        GError **error)
+{
+  Job job = { .vectors = call->kernel_data, .product = product };
+
+  *done = prepare (&job);
+
+  gboolean success = !*done || run (call, &job, error);
+
+  for (int i = 0; i < 2; i++)
+    for (int j = 0; j < 2; j++)
+      tfg_primitive_unref (job.primitives[i][j]);
+  return success;
+}

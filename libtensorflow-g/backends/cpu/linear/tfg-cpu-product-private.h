@@ -1,0 +1,82 @@
+#pragma once
+
+#include "tfg-cpu-linear-private.h"
+
+/* An operand of a product. Steps count elements, and one of the two within a matrix is 1. */
+typedef struct
+{
+  gconstpointer data;
+  /* Along the axis that the result keeps, and along the one that is summed over. */
+  gint64 outer_step;
+  gint64 depth_step;
+  /* 0 where the operand is broadcast. */
+  gint64 batch_steps[TFG_MAX_NDIM];
+} TfgFactor;
+
+/* A stack of matrix products, none of them empty, with a contiguous result. */
+typedef struct
+{
+  TfgDType dtype;
+  TfgShape batch;
+  gint64 rows;
+  gint64 columns;
+  gint64 depth;
+  TfgFactor a;
+  TfgFactor b;
+  gpointer c;
+
+  /* The tuned paths apply these two; the plain one leaves them to its caller. */
+  const float *bias;
+  gboolean relu;
+} TfgProduct;
+
+/* A rectangle of one of the results, with the start of its rows in a and of its columns in b. */
+typedef struct
+{
+  gint64 rows;
+  gint64 columns;
+  gconstpointer a;
+  gconstpointer b;
+  gpointer c;
+  const float *bias;
+} TfgTile;
+
+/* How each result is cut. Tiles start at multiples of the units. */
+typedef struct
+{
+  gint64 row_unit;
+  gint64 column_unit;
+  gint64 n_down;
+  gint64 n_across;
+} TfgGrid;
+
+static inline gint64
+tfg_product_count_tiles (const TfgProduct *product, const TfgGrid *grid)
+{
+  return tfg_shape_size (&product->batch) * grid->n_down * grid->n_across;
+}
+
+TfgTile tfg_product_get_tile (const TfgProduct *product, const TfgGrid *grid, gint64 index);
+
+void tfg_product_run_plain (const TfgProduct *product);
+
+/* For float32. */
+gboolean tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **error);
+
+/* Copies @depth × @columns elements of b into the panels of a TfgBlock, which lie
+ * 2 × lanes × @depth apart. One of the two steps is 1. */
+void tfg_pack_panels (const TfgLinearVectors *vectors,
+                      const float *b,
+                      gint64 depth_step,
+                      gint64 column_step,
+                      gint64 depth,
+                      gint64 columns,
+                      float *panels);
+
+#if HAVE_ONEDNN
+/* Leaves @done FALSE if oneDNN has no fast way. */
+gboolean tfg_product_run_onednn (TfgKernelCall *call,
+                                 const TfgProduct *product,
+                                 gboolean *done,
+                                 GError **error);
+#endif

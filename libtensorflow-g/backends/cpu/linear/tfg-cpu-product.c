@@ -1,0 +1,286 @@
+#include "config.h"
+
+#include "tfg-cpu-product-private.h"
+
+/* Multiplications that are worth a slice. */
+#define GRAIN (1 << 18)
+/* A product with so few rows reads b once, and gains nothing from copying it. */
+#define THIN 4
+/* Rows of b that a thin product streams side by side. */
+#define THIN_DEPTH_BLOCK 8
+/* Rows of a transposed a that are turned at a time. */
+#define TURNED_ROWS 48
+/* From this size in every direction, oneDNN's copies and calls are cheap beside the arithmetic. */
+#define LARGE 256
+
+typedef enum
+{
+  /* Dot products of rows, for a thin product with both factors contiguous in depth. */
+  FORM_DOTS,
+  /* b is read where it is. */
+  FORM_STREAMED,
+  /* b is copied into panels, block by block. */
+  FORM_PACKED,
+} Form;
+
+typedef struct
+{
+  const TfgLinearVectors *vectors;
+  const TfgProduct *product;
+  Form form;
+  TfgGrid grid;
+  gint64 n_tiles;
+  gint64 n_slices;
+  gint64 depth_block;
+
+  /* A lane has the panels, and then the turned rows of a. */
+  float *scratch;
+  gint64 panels_size;
+  gint64 lane_size;
+} Job;
+
+void
+tfg_pack_panels (const TfgLinearVectors *vectors,
+                 const float *b,
+                 gint64 depth_step,
+                 gint64 column_step,
+                 gint64 depth,
+                 gint64 columns,
+                 float *panels)
+{
+  gint64 panel = 2 * vectors->lanes;
+
+  if (column_step == 1)
+    {
+      vectors->pack_rows (b, depth_step, depth, columns, panels);
+      return;
+    }
+
+  for (gint64 j = 0; j < columns; j += panel)
+    {
+      if (columns - j < panel)
+        memset (panels + j * depth, 0, panel * depth * sizeof (float));
+      vectors->transpose (b + j * column_step, column_step, MIN (panel, columns - j), depth,
+                          panels + j * depth, panel);
+    }
+}
+
+static void
+multiply_by_dots (const Job *job, const TfgTile *tile)
+{
+  const TfgProduct *product = job->product;
+  gint64 a_step = product->a.outer_step;
+  gint64 b_step = product->b.outer_step;
+  const float *a = tile->a, *b = tile->b;
+  float *c = tile->c;
+
+  /* A few rows of the long factor meet all of the thin one while they are in the cache. */
+  if (product->rows <= product->columns)
+    for (gint64 j = 0; j < tile->columns; j += 8)
+      for (gint64 i = 0; i < tile->rows; i++)
+        job->vectors->dot_rows (a + i * a_step, b + j * b_step, b_step, MIN (8, tile->columns - j),
+                                product->depth, c + i * product->columns + j, 1);
+  else
+    for (gint64 i = 0; i < tile->rows; i += 8)
+      for (gint64 j = 0; j < tile->columns; j++)
+        job->vectors->dot_rows (b + j * b_step, a + i * a_step, a_step, MIN (8, tile->rows - i),
+                                product->depth, c + i * product->columns + j, product->columns);
+
+  job->vectors->activate (c, product->columns, tile->rows, tile->columns, tile->bias,
+                          product->relu);
+}
+
+/* The block of @tile for @depth terms from @first on, with b where it is. */
+static TfgBlock
+describe_block (const Job *job, const TfgTile *tile, gint64 first, gint64 depth)
+{
+  const TfgProduct *product = job->product;
+  gboolean is_last = first + depth >= product->depth;
+
+  return (TfgBlock){
+    .rows = tile->rows,
+    .columns = tile->columns,
+    .depth = is_last ? product->depth - first : depth,
+    .a = (const float *) tile->a + first * product->a.depth_step,
+    .a_row_step = product->a.outer_step,
+    .a_depth_step = product->a.depth_step,
+    .b = (const float *) tile->b + first * product->b.depth_step,
+    .b_step = product->b.depth_step,
+    .b_panel_step = 2 * job->vectors->lanes,
+    .c = tile->c,
+    .c_step = product->columns,
+    .accumulate = first > 0,
+    .bias = is_last ? tile->bias : NULL,
+    .relu = is_last && product->relu,
+  };
+}
+
+/* Strips of a transposed a would touch a cache line for each term. */
+static void
+multiply_turned (const Job *job, TfgBlock block, float *turned)
+{
+  const float *a = block.a;
+  float *c = block.c;
+  gint64 rows = block.rows;
+  gint64 step = block.a_depth_step;
+
+  block.a = turned;
+  block.a_row_step = job->depth_block + 4;
+  block.a_depth_step = 1;
+  for (gint64 i = 0; i < rows; i += TURNED_ROWS)
+    {
+      block.rows = MIN (TURNED_ROWS, rows - i);
+      block.c = c + i * block.c_step;
+      job->vectors->transpose (a + i, step, block.depth, block.rows, turned, block.a_row_step);
+      job->vectors->multiply (&block);
+    }
+}
+
+static void
+multiply_packed (const Job *job, const TfgTile *tile, float *scratch)
+{
+  const TfgProduct *product = job->product;
+
+  for (gint64 first = 0; first < product->depth; first += job->depth_block)
+    {
+      TfgBlock block = describe_block (job, tile, first, job->depth_block);
+
+      tfg_pack_panels (job->vectors, block.b, block.b_step, product->b.outer_step, block.depth,
+                       block.columns, scratch);
+      block.b = scratch;
+      block.b_step = 2 * job->vectors->lanes;
+      block.b_panel_step = block.b_step * block.depth;
+
+      if (block.a_depth_step != 1)
+        multiply_turned (job, block, scratch + job->panels_size);
+      else
+        job->vectors->multiply (&block);
+    }
+}
+
+static void
+multiply_streamed (const Job *job, const TfgTile *tile, float *scratch)
+{
+  TfgTile head = *tile, tail = *tile;
+
+  tail.columns = tile->columns % job->vectors->lanes;
+  head.columns -= tail.columns;
+  for (gint64 first = 0; first < job->product->depth; first += THIN_DEPTH_BLOCK)
+    {
+      TfgBlock block = describe_block (job, &head, first, THIN_DEPTH_BLOCK);
+
+      job->vectors->multiply (&block);
+    }
+
+  /* Reading the last columns as a whole vector would run off the end of b. */
+  if (tail.columns > 0)
+    {
+      tail.b = (const float *) tile->b + head.columns;
+      tail.c = (float *) tile->c + head.columns;
+      tail.bias = tile->bias != NULL ? tile->bias + head.columns : NULL;
+      multiply_packed (job, &tail, scratch);
+    }
+}
+
+static void
+run_slice (gint64 slice, guint lane, gpointer data)
+{
+  const Job *job = data;
+  gint64 end = tfg_cut_evenly (job->n_tiles, job->n_slices, slice + 1);
+
+  for (gint64 i = tfg_cut_evenly (job->n_tiles, job->n_slices, slice); i < end; i++)
+    {
+      TfgTile tile = tfg_product_get_tile (job->product, &job->grid, i);
+
+      if (job->form == FORM_DOTS)
+        multiply_by_dots (job, &tile);
+      else if (job->form == FORM_STREAMED)
+        multiply_streamed (job, &tile, job->scratch + lane * job->lane_size);
+      else
+        multiply_packed (job, &tile, job->scratch + lane * job->lane_size);
+    }
+}
+
+static Form
+choose_form (const TfgProduct *product)
+{
+  if (MIN (product->rows, product->columns) <= THIN && product->depth >= 32 &&
+      product->a.depth_step == 1 && product->b.depth_step == 1)
+    return FORM_DOTS;
+  /* Its short blocks make one long chain of additions, so the depth is limited. */
+  if (product->rows <= THIN && product->b.outer_step == 1 &&
+      product->depth <= 4 * (gint64) THIN_DEPTH_BLOCK * TFG_DEPTH_BLOCK)
+    return FORM_STREAMED;
+  return FORM_PACKED;
+}
+
+/* No element's sum depends on where tiles are cut, so the cut may follow the number of workers.
+ * Columns are cut first: tiles above one another each pack the same part of b. */
+static void
+plan_tiles (Job *job, gint64 width)
+{
+  const TfgProduct *product = job->product;
+  TfgGrid *grid = &job->grid;
+  gint64 n_matrices = tfg_shape_size (&product->batch);
+  double work = (double) n_matrices * (double) MAX (product->rows, THIN) *
+                (double) MAX (product->columns, THIN) * (double) product->depth;
+  gint64 n_slices = (gint64) CLAMP (work / GRAIN, 1, width > 1 ? 2.0 * (double) width : 1);
+  gint64 wanted = tfg_count_blocks (n_slices, n_matrices);
+
+  grid->row_unit = 12;
+  grid->column_unit = 2 * job->vectors->lanes;
+  grid->n_across = CLAMP (product->columns / 64, 1, wanted);
+  if (job->form == FORM_PACKED)
+    grid->n_across = MAX (grid->n_across, tfg_count_blocks (product->columns, TFG_COLUMN_BLOCK));
+  if (grid->n_across > width)
+    grid->n_across = MIN (tfg_round_to_blocks (grid->n_across, width),
+                          tfg_count_blocks (product->columns, grid->column_unit));
+  grid->n_down = tfg_count_blocks (wanted, grid->n_across);
+  /* Short tiles are better than idle workers, but not better than fewer slices. */
+  grid->n_down = MIN (grid->n_down, MAX (product->rows / 128,
+                                         tfg_count_blocks (width, n_matrices * grid->n_across)));
+  grid->n_down = MIN (grid->n_down, tfg_count_blocks (product->rows, grid->row_unit));
+
+  job->n_tiles = tfg_product_count_tiles (product, grid);
+  job->n_slices = n_slices > 1 ? MIN (job->n_tiles, 8 * n_slices) : 1;
+}
+
+gboolean
+tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **error)
+{
+  Job job = { .vectors = call->kernel_data, .product = product, .form = choose_form (product) };
+  gint64 width = tfg_parallel_get_width ();
+
+#if HAVE_ONEDNN
+  if (MIN (MIN (product->rows, product->columns), product->depth) >= LARGE)
+    {
+      gboolean done = FALSE;
+      gboolean success = tfg_product_run_onednn (call, product, &done, error);
+
+      if (done || !success)
+        return success;
+    }
+#endif
+
+  plan_tiles (&job, width);
+  width = MIN (width, job.n_slices);
+
+  if (job.form != FORM_DOTS)
+    {
+      gint64 columns = job.form == FORM_PACKED ? MIN (product->columns, TFG_COLUMN_BLOCK) : 1;
+
+      job.depth_block =
+          tfg_count_blocks (product->depth, tfg_count_blocks (product->depth, TFG_DEPTH_BLOCK));
+      job.panels_size =
+          tfg_align_floats (tfg_round_to_blocks (columns, job.grid.column_unit) * job.depth_block);
+      job.lane_size = job.panels_size;
+      if (product->a.depth_step != 1)
+        job.lane_size += TURNED_ROWS * (job.depth_block + 4);
+      job.scratch = tfg_get_temp_floats (call, width * job.lane_size, error);
+      if (job.scratch == NULL)
+        return FALSE;
+    }
+
+  tfg_parallel_for (job.n_slices, (guint) width, run_slice, &job);
+  return TRUE;
+}
