@@ -14,6 +14,7 @@ contenders = []
 
 foreach name, dep : {
   'tfg-kernels': tfg_dep,
+  'tfg-tasks': tfg_private_dep,
   'onednn': onednn_peer,
   'openblas': openblas_peer,
   'starpu': starpu_peer,

@@ -130,9 +130,21 @@ def tasks(way: str, ratio: float | None = None) -> list[Case]:
     ]
 
 
+LATENESS = Figure("lateness", in_units("ms", 1e-3, 1), "99th percentile of lateness", limit=8e-3)
+
 BENCHMARKS = [
     training("mlp", 128, [256, 784], [128, 256], [10, 128]),
     training("cnn", 64, [32, 3, 3, 1], [64, 3, 3, 32], [128, 3136], [10, 128]),
+    Benchmark(
+        "main-loop",
+        OUR_TRAINING,
+        [],
+        [
+            Case(network, "main_loop", {"network": network}, [LATENESS])
+            for network in ["mlp", "cnn"]
+        ],
+        rounds=3,
+    ),
     Benchmark(
         "gemm",
         OUR_KERNELS,

@@ -143,3 +143,21 @@ g_atomic_ref_count_dec (gatomicrefcount *arc)
     __tsan_acquire (arc);
   return last;
 }
+
+static _Thread_local GDestroyNotify box_clear_func;
+
+static void
+acquire_and_clear_box (gpointer box)
+{
+  __tsan_acquire (box);
+  if (box_clear_func != NULL)
+    box_clear_func (box);
+}
+
+void
+g_atomic_rc_box_release_full (gpointer mem_block, GDestroyNotify clear_func)
+{
+  __tsan_release (mem_block);
+  box_clear_func = clear_func;
+  REAL (g_atomic_rc_box_release_full) (mem_block, acquire_and_clear_box);
+}
