@@ -13,7 +13,7 @@
 #define UNROLLED _Pragma ("GCC unroll 16")
 
 typedef TfgVectorF32 Floats;
-typedef TfgMaskF32 Mask;
+typedef gint32 Mask __attribute__ ((vector_size (TFG_VECTOR_BYTES)));
 
 #define load tfg_vector_load_f32
 #define store tfg_vector_store_f32
