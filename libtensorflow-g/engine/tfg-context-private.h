@@ -1,0 +1,32 @@
+#pragma once
+
+#include "tfg-context.h"
+#include "tfg-device-private.h"
+#include "tfg-notice-private.h"
+
+/* Contexts are never freed, so pointers to them need no reference. */
+struct _TfgContext
+{
+  GObject parent_instance;
+  TfgDevice *device;
+  int index;
+
+  /* Guarded by the scheduler's lock. */
+  guint n_pending;
+  TfgNotice idle_notice;
+  TfgRandomStream random;
+};
+
+/* NULL becomes the thread's default. */
+static inline TfgContext *
+tfg_context_or_default (TfgContext *self)
+{
+  return self != NULL ? self : tfg_context_get_default ();
+}
+
+/* The stream for one random operator, in push order. */
+TfgRandomStream tfg_context_take_stream (TfgContext *self);
+
+/* The first of the streams for all that one user's task pushes. What it draws then does not
+ * depend on when it runs. */
+TfgRandomStream tfg_context_take_inner_streams (TfgContext *self);

@@ -1,0 +1,146 @@
+#include "config.h"
+
+#include "tfg-scheduler-private.h"
+
+void
+tfg_notice_init (TfgNotice *self, GObject *owner, void (*deliver) (TfgNotice *notice))
+{
+  *self = (TfgNotice){
+    .link = TFG_LIST_INIT (self->link),
+    .queue = tfg_main_queue_ref_thread_default (),
+    .deliver = deliver,
+    .owner = owner,
+  };
+}
+
+void
+tfg_notice_init_global (TfgNotice *self, void (*deliver) (TfgNotice *notice))
+{
+  *self = (TfgNotice){
+    .link = TFG_LIST_INIT (self->link),
+    .queue = tfg_scheduler.global_queue,
+    .deliver = deliver,
+  };
+}
+
+void
+tfg_notice_clear (TfgNotice *self)
+{
+  g_clear_pointer (&self->queue, tfg_main_queue_unref);
+}
+
+void
+tfg_notice_watch_new (TfgNotice *self, TfgRawVariable *variable)
+{
+  self->variable = variable;
+  tfg_list_append (&variable->watches, &self->link);
+}
+
+void
+tfg_notice_watch (TfgNotice *self, TfgRawVariable *variable)
+{
+  tfg_lock ();
+  tfg_notice_watch_new (self, variable);
+  if (variable->n_pending_writes == 0)
+    tfg_notice_post_locked (self);
+  tfg_unlock ();
+}
+
+gboolean
+tfg_notice_get_outcome (TfgNotice *self, GError **error)
+{
+  tfg_lock ();
+  gboolean settled = self->variable != NULL && self->variable->n_pending_writes == 0;
+  if (settled && self->variable->fault != NULL)
+    *error = g_error_copy (self->variable->fault->error);
+  tfg_unlock ();
+  return settled;
+}
+
+void
+tfg_notice_enqueue_locked (TfgNotice *self)
+{
+  self->due = TRUE;
+  tfg_list_remove (&self->link);
+  tfg_list_append (&self->queue->notices, &self->link);
+  tfg_main_queue_arm_locked (self->queue);
+}
+
+void
+tfg_notice_deliver_locked (TfgNotice *self)
+{
+  GObject *owner = self->owner;
+
+  self->due = FALSE;
+  tfg_list_remove (&self->link);
+  if (self->variable != NULL)
+    tfg_list_append (&self->variable->watches, &self->link);
+
+  /* A reference cannot be taken under the lock. The pin serves instead: dispose respects it. */
+  self->n_pins += owner != NULL;
+  tfg_unlock ();
+  self->deliver (self);
+  tfg_lock ();
+
+  if (owner != NULL && --self->n_pins == 0 && self->kept)
+    {
+      self->kept = FALSE;
+      tfg_unlock ();
+      g_object_unref (owner);
+      tfg_lock ();
+    }
+}
+
+static gboolean
+has_handlers (GObject *object, const guint *signals, guint n_signals)
+{
+  /* Nearly every object has none at all, which one look-up shows. */
+  if (g_signal_handler_find (object, G_SIGNAL_MATCH_UNBLOCKED, 0, 0, NULL, NULL, NULL) == 0)
+    return FALSE;
+
+  for (guint i = 0; i < n_signals; i++)
+    if (g_signal_has_handler_pending (object, signals[i], 0, FALSE))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+is_coming (const TfgNotice *self)
+{
+  return self->due || self->n_pins > 0 ||
+         (self->variable != NULL && self->variable->n_pending_writes > 0);
+}
+
+gboolean
+tfg_notice_dispose (TfgNotice *self, const guint *signals, guint n_signals)
+{
+  GObject *owner = self->owner;
+  GObject *reference = has_handlers (owner, signals, n_signals) ? g_object_ref (owner) : NULL;
+
+  tfg_lock ();
+  if (reference == NULL && self->n_pins > 0)
+    {
+      tfg_unlock ();
+      reference = g_object_ref (owner);
+      tfg_lock ();
+    }
+
+  if (reference != NULL && !self->kept && is_coming (self))
+    {
+      self->kept = TRUE;
+      reference = NULL;
+    }
+
+  gboolean kept = self->kept;
+  if (!kept)
+    {
+      tfg_list_remove (&self->link);
+      self->due = FALSE;
+      self->variable = NULL;
+    }
+  tfg_unlock ();
+
+  if (reference != NULL)
+    g_object_unref (reference);
+  return kept;
+}

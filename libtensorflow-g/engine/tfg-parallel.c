@@ -1,0 +1,154 @@
+#include "config.h"
+
+#include "tfg-parallel-private.h"
+#include "tfg-scheduler-private.h"
+
+/* With several ranges for each worker, one that starts late or loses its core delays little. */
+#define RANGES_PER_LANE 4
+
+/* On the stack of the thread that split its task. */
+typedef struct
+{
+  TfgSliceFunc func;
+  gpointer data;
+  gint64 n_slices;
+  _Atomic gint64 next_slice;
+
+  /* Changed under the scheduler's lock. Listed while it has open lanes. */
+  TfgLink link;
+  guint n_lanes;
+  guint n_lanes_taken;
+  atomic_uint n_helpers;
+  TfgThread *sleeper;
+} Split;
+
+guint
+tfg_parallel_get_width (void)
+{
+  tfg_thread_get ();
+  return atomic_load_explicit (&tfg_scheduler.width, memory_order_relaxed);
+}
+
+static void
+run_slices (Split *split, guint lane)
+{
+  gint64 slice;
+
+  while ((slice = atomic_fetch_add_explicit (&split->next_slice, 1, memory_order_relaxed)) <
+         split->n_slices)
+    split->func (slice, lane, split->data);
+}
+
+static void
+close_lanes_locked (Split *split)
+{
+  tfg_scheduler.workers.n_open_lanes -= split->n_lanes - split->n_lanes_taken;
+  split->n_lanes_taken = split->n_lanes;
+  tfg_list_remove (&split->link);
+}
+
+void
+tfg_parallel_help_locked (void)
+{
+  Split *split = TFG_CONTAINER_OF (tfg_scheduler.workers.splits.next, Split, link);
+  guint lane = split->n_lanes_taken++;
+
+  tfg_scheduler.workers.n_open_lanes--;
+  if (split->n_lanes_taken == split->n_lanes)
+    close_lanes_locked (split);
+  atomic_fetch_add_explicit (&split->n_helpers, 1, memory_order_relaxed);
+
+  tfg_unlock ();
+  run_slices (split, lane);
+  tfg_lock ();
+
+  close_lanes_locked (split);
+  if (split->sleeper != NULL)
+    tfg_wake_locked (split->sleeper);
+  /* The split may be gone right after this. */
+  atomic_fetch_sub_explicit (&split->n_helpers, 1, memory_order_release);
+}
+
+static void
+wait_for_helpers (Split *split)
+{
+  if (atomic_load_explicit (&split->n_helpers, memory_order_acquire) == 0 ||
+      tfg_thread_spin_until (&split->n_helpers, 0))
+    return;
+
+  tfg_lock ();
+  split->sleeper = tfg_current_thread;
+  while (atomic_load_explicit (&split->n_helpers, memory_order_acquire) > 0)
+    tfg_thread_park_locked (split->sleeper, -1);
+  tfg_unlock ();
+}
+
+void
+tfg_parallel_for (gint64 n_slices, guint n_lanes, TfgSliceFunc func, gpointer data)
+{
+  guint width = tfg_parallel_get_width ();
+  Split split = {
+    .func = func,
+    .data = data,
+    .n_slices = n_slices,
+    .n_lanes = (guint) CLAMP (n_slices, 1, MAX (MIN (n_lanes, width), 1)),
+    .n_lanes_taken = 1,
+  };
+
+  if (split.n_lanes == 1)
+    {
+      for (gint64 slice = 0; slice < n_slices; slice++)
+        func (slice, 0, data);
+      return;
+    }
+
+  tfg_lock ();
+  tfg_list_append (&tfg_scheduler.workers.splits, &split.link);
+  tfg_scheduler.workers.n_open_lanes += split.n_lanes - 1;
+  tfg_unlock ();
+
+  run_slices (&split, 0);
+
+  tfg_lock ();
+  close_lanes_locked (&split);
+  tfg_unlock ();
+  wait_for_helpers (&split);
+}
+
+typedef struct
+{
+  TfgRangeFunc func;
+  gpointer data;
+  gint64 length;
+  gint64 step;
+} Ranges;
+
+static void
+run_range (gint64 slice, guint lane, gpointer data)
+{
+  const Ranges *ranges = data;
+  gint64 begin = slice * ranges->step;
+
+  ranges->func (begin, MIN (begin + ranges->step, ranges->length), ranges->data);
+}
+
+void
+tfg_parallel_range (gint64 length, gint64 grain, TfgRangeFunc func, gpointer data)
+{
+  if (length <= 0)
+    return;
+
+  grain = MAX (grain, 1);
+  if (length <= grain || tfg_parallel_get_width () == 1)
+    {
+      func (0, length, data);
+      return;
+    }
+
+  guint width = tfg_parallel_get_width ();
+  gint64 n_grains = (length - 1) / grain + 1;
+  gint64 grains_per_range = (n_grains - 1) / ((gint64) width * RANGES_PER_LANE) + 1;
+  Ranges ranges = { func, data, length, grains_per_range * grain };
+
+  tfg_parallel_for ((n_grains - 1) / grains_per_range + 1, width, run_range, &ranges);
+}

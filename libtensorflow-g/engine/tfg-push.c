@@ -1,0 +1,132 @@
+#include "config.h"
+
+#include "tfg-error-private.h"
+#include "tfg-scheduler-private.h"
+
+/* The naive engine runs a task inside the callback that pushes it, down to this depth. Beyond it
+ * the task is queued, so that a task that keeps pushing its successor cannot overflow the stack. */
+#define MAX_NAIVE_DEPTH 64
+
+static gboolean
+check_variables_locked (TfgRawTask *self, GError **error)
+{
+  for (guint i = 0; i < self->n_dependencies; i++)
+    if (G_UNLIKELY (self->dependencies[i].variable->deleted))
+      return tfg_fail (error, TFG_ERROR_RELEASED,
+                       _("%s: a variable has been deleted"), self->name);
+
+  for (guint i = 0; self->deletes && i < self->n_dependencies; i++)
+    self->dependencies[i].variable->deleted = TRUE;
+  return TRUE;
+}
+
+static inline void
+add_to_pending_locked (TfgRawTask *self, TfgRawTask *parent)
+{
+  self->sequence = ++tfg_scheduler.sequence;
+  self->root = parent != NULL ? parent->root : self->sequence;
+  self->parent = parent;
+  tfg_list_append (tfg_children_of (parent), &self->sibling_link);
+  tfg_scheduler.n_pending++;
+  self->context->n_pending++;
+
+  if (parent != NULL)
+    {
+      parent->user->n_children++;
+      tfg_waits_count_locked (self, +1);
+    }
+}
+
+/* Enters the task in the graph. On success the lock is held; on failure the task is gone. */
+static inline gboolean
+lock_and_enter (TfgRawTask *self, TfgThread *thread, GError **error)
+{
+  GObject *engine = atomic_load_explicit (&tfg_scheduler.engine, memory_order_acquire);
+
+  self->observed = engine != NULL && tfg_engine_is_observed (engine);
+
+  tfg_lock ();
+  if (G_UNLIKELY (tfg_scheduler.n_pending >= tfg_scheduler.max_pending ||
+                  tfg_scheduler.pending_bytes > tfg_scheduler.max_pending_bytes))
+    tfg_throttle_locked (thread);
+
+  if (!check_variables_locked (self, error))
+    {
+      tfg_unlock ();
+      tfg_raw_task_discard (self);
+      return FALSE;
+    }
+
+  tfg_raw_task_restock_locked (thread, self->size_class);
+  add_to_pending_locked (self, thread->task);
+  tfg_dependencies_enter_locked (self);
+  return TRUE;
+}
+
+static inline gboolean
+runs_in_push (const TfgRawTask *self, const TfgThread *thread)
+{
+  if (self->kind == TFG_TASK_BUILT_IN)
+    return self->cost <= TFG_INLINE_COST || self->skipped || tfg_scheduler.naive;
+  return tfg_scheduler.naive && thread->depth < MAX_NAIVE_DEPTH &&
+         tfg_scheduler_is_for_this_thread_locked (self);
+}
+
+gboolean
+tfg_raw_task_push (TfgRawTask *self, GError **error)
+{
+  TfgThread *thread = tfg_current_thread;
+
+  if (!lock_and_enter (self, thread, error))
+    return FALSE;
+
+  if (self->n_waiting == 0 && runs_in_push (self, thread))
+    tfg_scheduler_run_locked (thread, self);
+  else if (self->n_waiting == 0)
+    tfg_scheduler_make_ready_locked (self);
+
+  tfg_scheduler_leave (thread);
+  return TRUE;
+}
+
+/* Takes back a task that has not started, as if it had never been pushed. */
+static void
+withdraw_locked (TfgRawTask *self)
+{
+  tfg_scheduler_claim_locked (self);
+  g_clear_pointer (&self->fault, tfg_fault_unref);
+  self->observed = FALSE;
+  self->skipped = TRUE;
+  for (guint i = 0; i < self->n_dependencies; i++)
+    self->dependencies[i].use |= TFG_USE_SPARE;
+  tfg_scheduler_finish_locked (self);
+}
+
+gboolean
+tfg_raw_task_push_and_wait (TfgRawTask *self, GError **error)
+{
+  TfgThread *thread = tfg_current_thread;
+  gboolean never_wait = thread->scope.never_wait;
+  TfgWait wait = { .task = self };
+
+  /* The caller waits for this task, so it can have no more than one pending. */
+  thread->scope.never_wait = TRUE;
+  gboolean success = lock_and_enter (self, thread, error);
+  thread->scope.never_wait = never_wait;
+  if (!success)
+    return FALSE;
+
+  self->observed = FALSE;
+  self->priority = G_MAXINT;
+  self->wait = &wait;
+  tfg_wait_begin_locked (&wait, TFG_WAIT_TASK);
+
+  if (self->n_waiting == 0)
+    tfg_scheduler_run_locked (thread, self);
+  else if (!tfg_wait_block_locked (&wait, thread, -1, error))
+    withdraw_locked (self);
+
+  success = wait.done && tfg_wait_report_locked (&wait, error);
+  tfg_scheduler_leave (thread);
+  return success;
+}

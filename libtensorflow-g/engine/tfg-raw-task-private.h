@@ -1,0 +1,105 @@
+#pragma once
+
+#include "tfg-raw-variable-private.h"
+
+/* A built-in task of at most this cost, in float additions, is cheaper than a hand-off to a
+ * worker. If it is ready when it is pushed, it runs there and then. */
+#define TFG_INLINE_COST 8192
+
+typedef enum
+{
+  /* Never blocks and runs no user's code: for the workers. */
+  TFG_TASK_BUILT_IN,
+  /* May block: for the elastic pool or a main context. */
+  TFG_TASK_USER,
+  /* Holds a wait's place in a variable's queue. */
+  TFG_TASK_WAIT,
+} TfgTaskKind;
+
+typedef enum
+{
+  TFG_TASK_WAITING,
+  TFG_TASK_READY,
+  TFG_TASK_RUNNING,
+  /* The user's function has returned, and its completion is outstanding. */
+  TFG_TASK_DEFERRED,
+} TfgTaskState;
+
+/* Both are called under no lock. @clear may be NULL. */
+typedef struct
+{
+  gboolean (*run) (TfgRawTask *task, GError **error);
+  /* Drops what the payload holds, whether or not the task ran, before any wait sees it ended. */
+  void (*clear) (TfgRawTask *task);
+} TfgRawTaskClass;
+
+/* One push: a pooled block that holds this struct, the dependencies and the payload. */
+struct _TfgRawTask
+{
+  /* The pusher sets these. */
+  const TfgRawTaskClass *klass;
+  const char *name;
+  TfgContext *context;
+  gint64 cost;
+  int priority;
+  /* Later tasks may not use the variables. */
+  guint8 deletes;
+  /* @run sets this if it fails before it writes anything. */
+  guint8 wrote_nothing;
+
+  guint8 kind;
+  guint8 state;
+  guint8 skipped;
+  guint8 observed;
+  guint8 awaited_at_exit;
+  guint8 size_class;
+  guint n_waiting;
+  guint n_dependencies;
+
+  /* The place in push order, and that of the outermost task whose inner work this is. */
+  guint64 sequence;
+  guint64 root;
+
+  /* Unfinished tasks form a tree: what a user's function pushes becomes its children, and goes to
+   * its own parent if it ends first. */
+  TfgRawTask *parent;
+  TfgLink sibling_link;
+  TfgLink ready_link;
+
+  TfgFault *fault;
+  struct _TfgUserTask *user;
+  struct _TfgWait *wait;
+  gpointer payload;
+
+  /* For walks of the graph. */
+  guint64 visit;
+  TfgRawTask *next;
+
+  TfgDependency dependencies[];
+};
+
+/* Makes a built-in task of unbounded cost, with room for @n_variables uses and with
+ * @payload_size uninitialized bytes at task->payload. @name must outlive it. */
+TfgRawTask *tfg_raw_task_new (const TfgRawTaskClass *klass,
+                              const char *name,
+                              TfgContext *context,
+                              gsize n_variables,
+                              gsize payload_size);
+
+/* A variable may be named more than once. */
+static inline void
+tfg_raw_task_use (TfgRawTask *self, TfgRawVariable *variable, TfgUse use)
+{
+  TfgDependency *dependency = &self->dependencies[self->n_dependencies++];
+
+  dependency->variable = tfg_raw_variable_ref (variable);
+  dependency->use = use;
+}
+
+/* Takes the task. It fails only if the task could never run. */
+gboolean tfg_raw_task_push (TfgRawTask *self, GError **error);
+
+/* Pushes a built-in task, runs it on this thread if it is ready, and returns its outcome. It has
+ * either ended or been withdrawn by then, so its payload may point into the caller's stack; its
+ * class has no clear function. */
+gboolean tfg_raw_task_push_and_wait (TfgRawTask *self, GError **error);

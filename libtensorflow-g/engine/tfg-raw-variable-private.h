@@ -1,0 +1,87 @@
+#pragma once
+
+#include <stdatomic.h>
+
+#include "tfg-fault-private.h"
+#include "tfg-variable.h"
+
+typedef enum
+{
+  /* The task is skipped if the variable has failed. */
+  TFG_USE_READ = 1 << 0,
+  TFG_USE_OVERWRITE = 1 << 1,
+  TFG_USE_UPDATE = TFG_USE_READ | TFG_USE_OVERWRITE,
+  /* With an update: the variable stays valid if the task is skipped. For weights and statistics. */
+  TFG_USE_SPARE = 1 << 2,
+  TFG_USE_STATE = TFG_USE_UPDATE | TFG_USE_SPARE,
+} TfgUse;
+
+typedef struct _TfgRawVariable TfgRawVariable;
+
+/* One task's place in one variable's queue. */
+typedef struct
+{
+  TfgLink link;
+  TfgRawVariable *variable;
+  TfgRawTask *task;
+  guint8 use;
+  guint8 granted;
+} TfgDependency;
+
+/* A variable without its GObject. All but the count is guarded by the scheduler's lock. */
+struct _TfgRawVariable
+{
+  atomic_uint ref_count;
+  guint n_pending_writes;
+
+  /* Every unfinished use, in push order. Those before @first_waiting are granted: any number of
+   * reads, or one write. */
+  TfgLink queue;
+  TfgDependency *first_waiting;
+
+  /* Notices to post when no write is pending. */
+  TfgLink watches;
+  TfgFault *fault;
+  guint64 version;
+
+  /* What it counts for in the bound on pending bytes while its queue is not empty. */
+  gsize size;
+
+  /* No write has ever ended well, or the last one that started did not. */
+  guint8 undefined;
+  guint8 deleted;
+};
+
+TfgRawVariable *tfg_raw_variable_new (gsize size, gboolean undefined);
+void tfg_raw_variable_free (TfgRawVariable *self);
+
+static inline TfgRawVariable *
+tfg_raw_variable_ref (TfgRawVariable *self)
+{
+  atomic_fetch_add_explicit (&self->ref_count, 1, memory_order_relaxed);
+  return self;
+}
+
+/* Runs no user's code, so it may be called under the lock. */
+static inline void
+tfg_raw_variable_unref (TfgRawVariable *self)
+{
+  if (atomic_fetch_sub_explicit (&self->ref_count, 1, memory_order_acq_rel) == 1)
+    tfg_raw_variable_free (self);
+}
+
+/* Refuses a number from a script that is no TfgAccess. */
+gboolean tfg_access_to_use (TfgAccess access, TfgUse *use, GError **error);
+
+/* Waits for pending writes, then forgets the error if the old value is still there. */
+gboolean tfg_raw_variable_clear_error (TfgRawVariable *self, GError **error);
+
+/* Puts a task in the queue of each of its variables, merging repeated ones, and counts in
+ * task->n_waiting those that cannot be granted yet. */
+void tfg_dependencies_enter_locked (TfgRawTask *task);
+
+/* Records the task's outcome on what it writes. */
+void tfg_dependencies_mark_locked (TfgRawTask *task);
+
+/* Takes the task out of the queues, granted or not, and readies the tasks that it held up. */
+void tfg_dependencies_leave_locked (TfgRawTask *task);

@@ -1,0 +1,221 @@
+#include "config.h"
+
+#include "tfg-error-private.h"
+#include "tfg-scheduler-private.h"
+
+TfgRawVariable *
+tfg_raw_variable_new (gsize size, gboolean undefined)
+{
+  TfgRawVariable *self = g_new (TfgRawVariable, 1);
+
+  *self = (TfgRawVariable){
+    .ref_count = 1,
+    .queue = TFG_LIST_INIT (self->queue),
+    .watches = TFG_LIST_INIT (self->watches),
+    /* Sizes that no memory holds would overflow the sum. */
+    .size = MIN (size, G_MAXSIZE >> 24),
+    .undefined = undefined != FALSE,
+  };
+  return self;
+}
+
+void
+tfg_raw_variable_free (TfgRawVariable *self)
+{
+  g_clear_pointer (&self->fault, tfg_fault_unref);
+  g_free (self);
+}
+
+gboolean
+tfg_access_to_use (TfgAccess access, TfgUse *use, GError **error)
+{
+  static const TfgUse uses[] = {
+    [TFG_ACCESS_READ] = TFG_USE_READ,
+    [TFG_ACCESS_UPDATE] = TFG_USE_UPDATE,
+    [TFG_ACCESS_OVERWRITE] = TFG_USE_OVERWRITE,
+  };
+
+  if ((guint) access >= G_N_ELEMENTS (uses))
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
+                     _("%d is not a kind of access"), (int) access);
+  *use = uses[access];
+  return TRUE;
+}
+
+gboolean
+tfg_raw_variable_clear_error (TfgRawVariable *self, GError **error)
+{
+  gboolean restored = TRUE;
+
+  if (!tfg_wait_for_variable (self, TFG_USE_OVERWRITE, -1, error))
+    return FALSE;
+
+  tfg_lock ();
+  if (self->fault != NULL && self->undefined)
+    restored = tfg_fault_report_locked (self->fault, error);
+  else
+    g_clear_pointer (&self->fault, tfg_fault_unref);
+  tfg_unlock ();
+
+  if (!restored)
+    g_prefix_error_literal (error, _("there is no earlier value to go back to: "));
+  return restored;
+}
+
+static inline TfgDependency *
+dependency_at (TfgRawVariable *variable, TfgLink *link)
+{
+  return link != &variable->queue ? TFG_CONTAINER_OF (link, TfgDependency, link) : NULL;
+}
+
+/* Whether the first waiting use may join those that are granted. */
+static inline gboolean
+can_grant (TfgRawVariable *variable, const TfgDependency *dependency)
+{
+  const TfgDependency *head = TFG_CONTAINER_OF (variable->queue.next, TfgDependency, link);
+
+  return head == dependency || !((head->use | dependency->use) & TFG_USE_OVERWRITE);
+}
+
+/* A wait excludes others as a write does, but changes nothing. */
+static inline gboolean
+is_write (const TfgDependency *dependency)
+{
+  return (dependency->use & TFG_USE_OVERWRITE) && dependency->task->kind != TFG_TASK_WAIT;
+}
+
+static inline void
+grant (TfgDependency *dependency)
+{
+  TfgFault *fault = dependency->variable->fault;
+  TfgRawTask *task = dependency->task;
+
+  dependency->granted = TRUE;
+
+  /* Of several inherited errors the earliest wins, whichever is granted first. */
+  if (G_UNLIKELY (fault != NULL) && (dependency->use & TFG_USE_READ) &&
+      (task->fault == NULL || fault->sequence < task->fault->sequence))
+    {
+      g_clear_pointer (&task->fault, tfg_fault_unref);
+      task->fault = tfg_fault_ref (fault);
+      task->skipped = TRUE;
+    }
+}
+
+static guint8
+merge_uses (guint8 a, guint8 b)
+{
+  gboolean plain_write =
+      (a & ~TFG_USE_READ) == TFG_USE_OVERWRITE || (b & ~TFG_USE_READ) == TFG_USE_OVERWRITE;
+
+  return plain_write ? (a | b) & ~TFG_USE_SPARE : a | b;
+}
+
+void
+tfg_dependencies_enter_locked (TfgRawTask *task)
+{
+  guint n_distinct = 0;
+
+  /* A variable that was named before has this very task at the end of its queue. */
+  for (guint i = 0; i < task->n_dependencies; i++)
+    {
+      TfgRawVariable *variable = task->dependencies[i].variable;
+      TfgDependency *last = dependency_at (variable, variable->queue.previous);
+      guint8 use = task->dependencies[i].use;
+
+      if (last != NULL && last->task == task)
+        {
+          last->use = merge_uses (last->use, use);
+          tfg_raw_variable_unref (variable);
+          continue;
+        }
+
+      TfgDependency *dependency = &task->dependencies[n_distinct++];
+      *dependency = (TfgDependency){ .variable = variable, .task = task, .use = use };
+      tfg_list_append (&variable->queue, &dependency->link);
+      if (last == NULL)
+        tfg_scheduler.pending_bytes += variable->size;
+    }
+  task->n_dependencies = n_distinct;
+
+  for (guint i = 0; i < n_distinct; i++)
+    {
+      TfgDependency *dependency = &task->dependencies[i];
+      TfgRawVariable *variable = dependency->variable;
+
+      variable->n_pending_writes += is_write (dependency);
+      if (variable->first_waiting == NULL && can_grant (variable, dependency))
+        {
+          grant (dependency);
+          continue;
+        }
+
+      if (variable->first_waiting == NULL)
+        variable->first_waiting = dependency;
+      task->n_waiting++;
+    }
+}
+
+void
+tfg_dependencies_mark_locked (TfgRawTask *task)
+{
+  gboolean touched = !task->skipped && !task->wrote_nothing;
+
+  for (guint i = 0; i < task->n_dependencies; i++)
+    {
+      TfgRawVariable *variable = task->dependencies[i].variable;
+      guint8 use = task->dependencies[i].use;
+
+      if (!(use & TFG_USE_OVERWRITE) || (!touched && (use & TFG_USE_SPARE)))
+        continue;
+
+      g_clear_pointer (&variable->fault, tfg_fault_unref);
+      if (G_LIKELY (task->fault == NULL))
+        {
+          variable->undefined = FALSE;
+          variable->version++;
+        }
+      else
+        {
+          variable->fault = tfg_fault_ref (task->fault);
+          variable->undefined |= touched;
+        }
+    }
+}
+
+static inline void
+grant_waiting (TfgRawVariable *variable)
+{
+  TfgDependency *dependency;
+
+  while ((dependency = variable->first_waiting) != NULL && can_grant (variable, dependency))
+    {
+      variable->first_waiting = dependency_at (variable, dependency->link.next);
+      grant (dependency);
+      if (--dependency->task->n_waiting == 0)
+        tfg_scheduler_make_ready_locked (dependency->task);
+    }
+}
+
+void
+tfg_dependencies_leave_locked (TfgRawTask *task)
+{
+  for (guint i = 0; i < task->n_dependencies; i++)
+    {
+      TfgDependency *dependency = &task->dependencies[i];
+      TfgRawVariable *variable = dependency->variable;
+
+      if (variable->first_waiting == dependency)
+        variable->first_waiting = dependency_at (variable, dependency->link.next);
+      tfg_list_remove (&dependency->link);
+      if (tfg_list_is_empty (&variable->queue))
+        tfg_scheduler.pending_bytes -= variable->size;
+
+      if (is_write (dependency) && --variable->n_pending_writes == 0)
+        while (!tfg_list_is_empty (&variable->watches))
+          tfg_notice_post_locked (TFG_CONTAINER_OF (variable->watches.next, TfgNotice, link));
+
+      grant_waiting (variable);
+      tfg_raw_variable_unref (variable);
+    }
+}

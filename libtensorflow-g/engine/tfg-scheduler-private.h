@@ -1,0 +1,185 @@
+#pragma once
+
+#include <pthread.h>
+
+#include "tfg-context-private.h"
+#include "tfg-user-task-private.h"
+#include "tfg-wait-private.h"
+
+/* The state that the engine's parts share; nothing outside this folder includes it.
+ *
+ * One lock guards the whole dependency graph. That makes a push on several variables atomic and
+ * lets a wait search the graph for a deadlock. It is held for tens of nanoseconds, and tasks too
+ * short to make up for that never leave their pusher. Functions named *_locked are called and
+ * return with it held; those that run a task or sleep drop it in between. */
+
+#define TFG_MAX_THREADS 1024
+#define TFG_DEFAULT_USER_THREADS 16
+#define TFG_DEFAULT_MAX_PENDING_TASKS 1024
+#define TFG_DEFAULT_MAX_PENDING_BYTES (512 << 20)
+
+typedef struct
+{
+  TfgReadyQueue ready;
+  /* Large tasks that others may help with, and how many helpers they can take. */
+  TfgLink splits;
+  guint n_open_lanes;
+
+  guint limit;
+  guint n_threads;
+  /* Awake and about to look for work. */
+  guint n_searching;
+  TfgLink sleepers;
+  gboolean trim_requested;
+} TfgWorkers;
+
+typedef struct
+{
+  TfgReadyQueue ready;
+
+  guint limit;
+  guint n_threads;
+  /* Threads that are in a task, and those of them that sleep in one of our waits. */
+  guint n_busy;
+  guint n_blocked;
+  guint n_searching;
+  TfgLink sleepers;
+} TfgElasticPool;
+
+typedef struct
+{
+  void (*func) (gpointer data);
+  gpointer data;
+} TfgDeferredCall;
+
+#define TFG_MAX_DEFERRED_CALLS 8
+
+typedef struct
+{
+  pthread_mutex_t lock;
+
+  guint64 sequence;
+  guint n_pending;
+  /* Built-in tasks that are running, on any thread. */
+  guint n_running;
+  gsize pending_bytes;
+  TfgLink top_level;
+
+  guint max_pending;
+  gsize max_pending_bytes;
+  gboolean naive;
+  /* While a shutdown is under way, deferred tasks fail and idle threads retire. */
+  guint n_shutdowns;
+
+  guint n_deferred_calls;
+  TfgDeferredCall *deferred_calls;
+  guint deferred_calls_capacity;
+
+  TfgWorkers workers;
+  TfgElasticPool pool;
+  guint n_ready_on_main;
+  /* Threads that are in a user's task, and those of them that sleep in one of our waits. */
+  guint n_user_threads;
+  guint n_blocked_users;
+
+  TfgLink waits[TFG_WAIT_ROOM + 1];
+  /* Places of waits that have been granted, linked by next. */
+  TfgRawTask *granted_places;
+
+  /* Faults that no wait has reported. */
+  TfgLink faults;
+  guint n_faults;
+
+  TfgNotice idle_notice;
+
+  /* The rest is read without the lock, and is kept off the lines that change with every task. */
+  _Alignas(64) TfgMainQueue *global_queue;
+  /* The TfgEngine, once somebody has asked for it. */
+  _Atomic (GObject *) engine;
+  atomic_uint width;
+
+  /* 1 if a spinning worker, or pool thread, would find something to do. */
+  _Alignas(64) atomic_uint work_hint;
+  atomic_uint pool_hint;
+} TfgScheduler;
+
+extern TfgScheduler tfg_scheduler;
+
+void tfg_lock (void);
+
+/* Also wakes or starts the threads that the new state calls for. */
+void tfg_unlock (void);
+
+/* Calls @func on this thread once it has unlocked. */
+void tfg_after_unlock (void (*func) (gpointer data), gpointer data);
+void tfg_wake_locked (TfgThread *thread);
+
+/* Unlocks at the end of a call that may have readied tasks; the naive engine runs them first. */
+void tfg_scheduler_leave (TfgThread *thread);
+
+void tfg_scheduler_make_ready_locked (TfgRawTask *task);
+
+/* Takes a ready task from its queue. */
+void tfg_scheduler_claim_locked (TfgRawTask *task);
+
+/* Claims a ready task and runs it on this thread. */
+void tfg_scheduler_run_locked (TfgThread *thread, TfgRawTask *task);
+
+/* Records the task's outcome, readies what it held up, and frees it. */
+void tfg_scheduler_finish_locked (TfgRawTask *task);
+
+/* Tasks that no thread of ours will run, and that this thread may. */
+gboolean tfg_scheduler_is_for_this_thread_locked (const TfgRawTask *task);
+TfgRawTask *tfg_scheduler_peek_for_this_thread_locked (void);
+
+/* Whether some other thread is getting on with pending work. */
+gboolean tfg_scheduler_is_advancing_locked (void);
+
+/* Has the callers run the tasks, because no thread can be started for them. */
+void tfg_scheduler_do_without_threads_locked (void);
+
+static inline TfgLink *
+tfg_children_of (TfgRawTask *parent)
+{
+  return parent != NULL ? &parent->user->children : &tfg_scheduler.top_level;
+}
+
+/* tfg-raw-task.c */
+void tfg_raw_task_free_locked (TfgRawTask *self);
+void tfg_raw_task_restock_locked (TfgThread *thread, guint size_class);
+/* Frees a task that was never entered. */
+void tfg_raw_task_discard (TfgRawTask *self);
+/* Steps through the descendants of @top, parents first; NULL stands for the root and the start. */
+TfgRawTask *tfg_raw_task_next_in_tree (TfgRawTask *top, TfgRawTask *task);
+
+/* tfg-workers.c */
+void tfg_workers_balance_locked (guint demand);
+void tfg_workers_wake_all_locked (void);
+void tfg_workers_request_trim (void);
+
+/* tfg-parallel.c */
+void tfg_parallel_help_locked (void);
+
+/* tfg-elastic-pool.c */
+void tfg_elastic_pool_balance_locked (void);
+void tfg_elastic_pool_wake_all_locked (void);
+
+/* tfg-throttle.c */
+void tfg_throttle_locked (TfgThread *thread);
+void tfg_throttle_release_locked (void);
+
+/* tfg-task-events.c */
+void tfg_task_events_set_up (void);
+gboolean tfg_task_events_are_due_locked (void);
+void tfg_task_events_add_locked (const TfgRawTask *task, gboolean failed);
+
+/* tfg-engine.c */
+gboolean tfg_engine_is_observed (GObject *engine);
+void tfg_engine_deliver_idle (TfgNotice *notice);
+void tfg_engine_emit_task_event (const char *name, guint count, const GError *error);
+
+/* tfg-set-up.c, tfg-fork.c and tfg-shutdown.c */
+void tfg_set_up (void);
+void tfg_fork_set_up (void);
+void tfg_shutdown_set_up (void);
+void tfg_shutdown_fail_deferred_locked (TfgRawTask *task);

@@ -1,0 +1,147 @@
+#include "config.h"
+
+#include <unistd.h>
+
+#include "tfg-cpu-level-private.h"
+#include "tfg-engine.h"
+#include "tfg-error-private.h"
+#include "tfg-scheduler-private.h"
+
+/* How often the rare waits in this file look again. */
+#define POLL_US 1000
+
+static gboolean
+is_any_awaited_at_exit (void)
+{
+  for (TfgRawTask *task = NULL; (task = tfg_raw_task_next_in_tree (NULL, task)) != NULL;)
+    if (task->awaited_at_exit)
+      return TRUE;
+  return FALSE;
+}
+
+/* exit() destroys oneDNN's static objects while our threads run on. So later kernels are the plain
+ * ones, and those under way are waited for. Users' code is not: it may need an interpreter that has
+ * gone. */
+static void
+leave_onednn (void)
+{
+  TfgThread *thread = tfg_thread_get ();
+
+  if (tfg_cpu_level_get () != TFG_CPU_LEVEL_PLAIN)
+    {
+      tfg_cpu_level_set (TFG_CPU_LEVEL_PLAIN);
+
+      tfg_lock ();
+      for (TfgRawTask *task = NULL; (task = tfg_raw_task_next_in_tree (NULL, task)) != NULL;)
+        task->awaited_at_exit = task->kind == TFG_TASK_BUILT_IN && task->state == TFG_TASK_RUNNING;
+      while (is_any_awaited_at_exit ())
+        tfg_thread_park_locked (thread, g_get_monotonic_time () + POLL_US);
+      tfg_unlock ();
+    }
+
+  tfg_lock ();
+  tfg_threads_detach_locked ();
+  tfg_unlock ();
+}
+
+/* Exit handlers run last in, first out, and oneDNN registers some at any time, so atexit() cannot
+ * get ahead of them all. The exiting thread's C++ thread-local destructors run before any. */
+extern int register_thread_destructor (void (*func) (void *),
+                                       void *object,
+                                       void *library) __asm__("__cxa_thread_atexit_impl")
+    __attribute__ ((weak));
+
+static void
+on_main_thread_exit (void *unused)
+{
+  if (tfg_scheduler.global_queue != NULL)
+    leave_onednn ();
+}
+
+__attribute__ ((constructor)) static void
+watch_main_thread (void)
+{
+  if (register_thread_destructor != NULL && gettid () == getpid ())
+    register_thread_destructor (on_main_thread_exit, NULL, &tfg_scheduler);
+}
+
+void
+tfg_shutdown_set_up (void)
+{
+  /* For an exit from another thread. */
+  (void) atexit (leave_onednn);
+}
+
+void
+tfg_shutdown_fail_deferred_locked (TfgRawTask *task)
+{
+  GError *error = NULL;
+
+  tfg_set_error (&error, TFG_ERROR_ABANDONED,
+                 _("“%s” was still deferred at shutdown"), task->name);
+  tfg_user_task_complete_locked (task, error);
+}
+
+static void
+fail_all_deferred_locked (void)
+{
+  TfgRawTask *passed = NULL;
+  TfgRawTask *task;
+
+  while ((task = tfg_raw_task_next_in_tree (NULL, passed)) != NULL)
+    if (task->state == TFG_TASK_DEFERRED)
+      tfg_shutdown_fail_deferred_locked (task);
+    else
+      passed = task;
+}
+
+/* If other threads push on, ours are still needed, and are left running. */
+static void
+retire_threads_locked (TfgThread *thread)
+{
+  while (tfg_scheduler.n_pending == 0 &&
+         tfg_scheduler.workers.n_threads + tfg_scheduler.pool.n_threads > 0)
+    {
+      tfg_workers_wake_all_locked ();
+      tfg_elastic_pool_wake_all_locked ();
+      tfg_thread_park_locked (thread, g_get_monotonic_time () + POLL_US);
+    }
+}
+
+/**
+ * tfg_shutdown:
+ * @error: where to store an error
+ *
+ * Finishes all pending work, fails the tasks that are deferred, joins the engine's threads and
+ * frees pooled memory. The engine starts again if it is used afterwards.
+ *
+ * A program that exits without this loses its pending work, but exits cleanly. Python calls it at
+ * exit.
+ *
+ * Returns: %FALSE if a task failed and no wait has reported that, or if called from a task
+ */
+gboolean
+tfg_shutdown (GError **error)
+{
+  TfgThread *thread = tfg_thread_get ();
+  TfgWait wait = { 0 };
+
+  if (thread->task != NULL)
+    return tfg_fail (error, TFG_ERROR_WOULD_DEADLOCK,
+                     _("the engine cannot be shut down from inside the task “%s”"),
+                        thread->task->name);
+
+  tfg_lock ();
+  tfg_scheduler.n_shutdowns++;
+  fail_all_deferred_locked ();
+  tfg_wait_begin_all_locked (&wait, NULL, NULL);
+  gboolean success =
+      tfg_wait_block_locked (&wait, thread, -1, error) && tfg_wait_report_locked (&wait, error);
+  retire_threads_locked (thread);
+  tfg_scheduler.n_shutdowns--;
+  tfg_unlock ();
+
+  tfg_threads_join ();
+  tfg_devices_trim ();
+  return success;
+}

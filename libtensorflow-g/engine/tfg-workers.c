@@ -1,0 +1,147 @@
+#include "config.h"
+
+#include "tfg-scheduler-private.h"
+
+/* How long the engine has to be idle before the memory pools are trimmed. */
+#define TRIM_US G_USEC_PER_SEC
+
+static TfgWorkers *const workers = &tfg_scheduler.workers;
+
+static gboolean
+has_ready_task (void)
+{
+  return workers->ready.length > 0 && !tfg_scheduler.naive;
+}
+
+static gboolean
+has_work (void)
+{
+  return workers->n_open_lanes > 0 || has_ready_task ();
+}
+
+static void
+spin_locked (void)
+{
+  gboolean hinted = TRUE;
+
+  workers->n_searching++;
+  while (hinted && !has_work ())
+    {
+      tfg_unlock ();
+      hinted = tfg_thread_spin_until (&tfg_scheduler.work_hint, TRUE);
+      tfg_lock ();
+    }
+  workers->n_searching--;
+}
+
+static gboolean
+all_asleep (void)
+{
+  guint n_asleep = 0;
+
+  TFG_LIST_FOREACH (link, &workers->sleepers)
+    n_asleep++;
+  return n_asleep == workers->n_threads;
+}
+
+/* The thread that wakes a sleeper takes it off the list and counts it as searching. */
+static void
+sleep_locked (TfgThread *thread)
+{
+  tfg_list_append (&workers->sleepers, &thread->link);
+  gboolean trims = workers->trim_requested && all_asleep ();
+
+  while (tfg_link_is_listed (&thread->link))
+    {
+      guint64 sequence = tfg_scheduler.sequence;
+      gint64 deadline = trims ? g_get_monotonic_time () + TRIM_US : -1;
+
+      tfg_thread_park_locked (thread, deadline);
+
+      if (trims && tfg_scheduler.sequence == sequence && g_get_monotonic_time () >= deadline)
+        {
+          trims = workers->trim_requested = FALSE;
+          tfg_unlock ();
+          tfg_devices_trim ();
+          tfg_lock ();
+        }
+    }
+  workers->n_searching--;
+}
+
+static void
+run_worker (TfgThread *thread)
+{
+  workers->n_searching--;
+
+  while (workers->n_threads <= workers->limit)
+    {
+      /* Slices come first: they belong to older tasks, whose memory is in the cache. */
+      if (workers->n_open_lanes > 0)
+        tfg_parallel_help_locked ();
+      else if (has_ready_task ())
+        tfg_scheduler_run_locked (thread, tfg_ready_queue_peek (&workers->ready));
+      else if (tfg_scheduler.n_shutdowns > 0)
+        break;
+      else
+        {
+          spin_locked ();
+          if (!has_work () && tfg_scheduler.n_shutdowns == 0 &&
+              workers->n_threads <= workers->limit)
+            sleep_locked (thread);
+        }
+    }
+
+  workers->n_threads--;
+}
+
+static gboolean
+rouse_one (void)
+{
+  if (!tfg_list_is_empty (&workers->sleepers))
+    {
+      TfgThread *thread = TFG_CONTAINER_OF (workers->sleepers.previous, TfgThread, link);
+
+      tfg_list_remove (&thread->link);
+      tfg_wake_locked (thread);
+    }
+  else if (workers->n_threads < workers->limit &&
+           tfg_thread_start_locked ("tfg-worker", run_worker))
+    workers->n_threads++;
+  else
+    return FALSE;
+
+  workers->n_searching++;
+  return TRUE;
+}
+
+void
+tfg_workers_balance_locked (guint demand)
+{
+  while (workers->n_searching < demand && rouse_one ())
+    ;
+
+  if (workers->n_searching > 0 &&
+      atomic_load_explicit (&tfg_scheduler.work_hint, memory_order_relaxed) != (demand > 0))
+    atomic_store_explicit (&tfg_scheduler.work_hint, demand > 0, memory_order_relaxed);
+
+  if (G_UNLIKELY (workers->n_threads == 0))
+    tfg_scheduler_do_without_threads_locked ();
+}
+
+void
+tfg_workers_wake_all_locked (void)
+{
+  while (!tfg_list_is_empty (&workers->sleepers))
+    rouse_one ();
+}
+
+void
+tfg_workers_request_trim (void)
+{
+  tfg_lock ();
+  workers->trim_requested = TRUE;
+  if (all_asleep ())
+    rouse_one ();
+  tfg_unlock ();
+}
