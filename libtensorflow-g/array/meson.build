@@ -1,0 +1,12 @@
+public_headers += files('tfg-mapping.h', 'tfg-ndarray.h')
+
+sources += files(
+  'tfg-launch.c',
+  'tfg-mapping.c',
+  'tfg-ndarray-print.c',
+  'tfg-ndarray-values.c',
+  'tfg-ndarray-wait.c',
+  'tfg-ndarray.c',
+  'tfg-raw-array.c',
+  'tfg-storage.c',
+)

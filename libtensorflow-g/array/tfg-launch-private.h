@@ -1,0 +1,30 @@
+#pragma once
+
+#include "tfg-raw-array-private.h"
+
+/* All that is needed to push one kernel. The task copies it, and holds the arrays. */
+typedef struct
+{
+  const char *name;
+  TfgContext *context;
+  const TfgKernel *kernel;
+  gconstpointer params;
+  gsize params_size;
+
+  const TfgRawArray *inputs;
+  const TfgRawArray *outputs;
+  guint n_inputs;
+  guint n_outputs;
+  /* Bit i: the kernel changes input i; the kernel allows output 0 to be input i. */
+  guint32 updated_inputs;
+  guint32 in_place_inputs;
+
+  gboolean training;
+  TfgRandomStream random;
+  gint64 cost;
+  int priority;
+} TfgLaunch;
+
+/* With @handed_over, which is the launch's inputs or NULL, the task takes the caller's holds on
+ * them instead of its own. */
+gboolean tfg_launch_push (const TfgLaunch *launch, TfgRawArray *handed_over, GError **error);

@@ -1,0 +1,183 @@
+#include "config.h"
+
+#include "tfg-launch-private.h"
+#include "tfg-raw-task-private.h"
+
+typedef struct
+{
+  TfgStorage *storage;
+  gsize offset;
+  TfgUse use;
+} Operand;
+
+/* The operands are the inputs and then the outputs. The tensors and the parameters follow them. */
+typedef struct
+{
+  const TfgKernel *kernel;
+  TfgKernelCall call;
+  guint32 in_place_inputs;
+  guint n_operands;
+  Operand operands[];
+} Payload;
+
+static inline gboolean
+has_bit (guint32 mask, guint index)
+{
+  return index < 32 && (mask >> index & 1);
+}
+
+static gboolean
+prepare_operand (Payload *payload, guint index, GError **error)
+{
+  const Operand *operand = &payload->operands[index];
+  guint8 *data = tfg_storage_prepare (operand->storage, operand->use, error);
+
+  if (data != NULL)
+    payload->call.inputs[index].data = data + operand->offset;
+  return data != NULL;
+}
+
+/* A pusher runs ahead of the workers, so most intermediates have no other holder by now. Reusing
+ * one saves an allocation and works on memory that is in the cache. */
+static void
+take_over_an_input (Payload *payload)
+{
+  const TfgKernelCall *call = &payload->call;
+  TfgStorage *output = payload->operands[call->n_inputs].storage;
+
+  if (atomic_load_explicit (&output->data, memory_order_relaxed) != NULL ||
+      payload->operands[call->n_inputs].use != TFG_USE_OVERWRITE)
+    return;
+
+  for (guint i = 0; i < call->n_inputs; i++)
+    if (has_bit (payload->in_place_inputs, i) && call->inputs[i].size == call->outputs[0].size &&
+        call->inputs[i].dtype == call->outputs[0].dtype &&
+        tfg_storage_take_over (output, &payload->operands[i].storage))
+      return;
+}
+
+/* Writes go first: one may move a storage that is also read. */
+static gboolean
+prepare_operands (Payload *payload, GError **error)
+{
+  guint n_inputs = payload->call.n_inputs;
+  gboolean may_take_over = payload->in_place_inputs != 0 && payload->call.n_outputs > 0;
+
+  for (guint i = 0; i < payload->n_operands; i++)
+    if (payload->operands[i].use & TFG_USE_READ && payload->operands[i].use != TFG_USE_READ &&
+        !prepare_operand (payload, i, error))
+      return FALSE;
+  for (guint i = 0; i < n_inputs; i++)
+    if (payload->operands[i].use == TFG_USE_READ && !prepare_operand (payload, i, error))
+      return FALSE;
+
+  if (may_take_over)
+    take_over_an_input (payload);
+
+  for (guint i = n_inputs; i < payload->n_operands; i++)
+    if (payload->operands[i].use == TFG_USE_OVERWRITE && !prepare_operand (payload, i, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+run (TfgRawTask *task, GError **error)
+{
+  Payload *payload = task->payload;
+
+  task->wrote_nothing = !prepare_operands (payload, error);
+  gboolean success =
+      !task->wrote_nothing &&
+      tfg_device_get_backend (payload->call.device)->run (payload->kernel, &payload->call, error);
+
+  if (payload->call.temp_spaces != NULL)
+    tfg_kernel_call_free_temp (&payload->call);
+  if (!success)
+    g_prefix_error (error, "%s: ", task->name);
+  return success;
+}
+
+static void
+clear (TfgRawTask *task)
+{
+  Payload *payload = task->payload;
+
+  for (guint i = 0; i < payload->n_operands; i++)
+    if (payload->operands[i].storage != NULL)
+      tfg_storage_unhold (payload->operands[i].storage);
+}
+
+static inline void
+add_operand (TfgRawTask *task, guint index, const TfgRawArray *array, TfgUse use)
+{
+  Payload *payload = task->payload;
+  TfgTensor *tensor = &payload->call.inputs[index];
+
+  payload->operands[index] = (Operand){ array->storage, array->offset, use };
+  tensor->size = tfg_shape_size (&array->type.shape);
+  tensor->dtype = array->type.dtype;
+  tensor->shape = array->type.shape;
+
+  tfg_raw_task_use (task, array->storage->variable, use);
+  if (use != TFG_USE_READ)
+    tfg_storage_count_write (array->storage);
+}
+
+static TfgUse
+get_output_use (const TfgLaunch *launch, const TfgRawArray *output)
+{
+  for (guint i = 0; i < launch->n_inputs; i++)
+    if (launch->inputs[i].storage == output->storage)
+      return TFG_USE_UPDATE;
+  return tfg_raw_array_get_write_use (output);
+}
+
+gboolean
+tfg_launch_push (const TfgLaunch *launch, TfgRawArray *handed_over, GError **error)
+{
+  static const TfgRawTaskClass klass = { run, clear };
+  guint n_operands = launch->n_inputs + launch->n_outputs;
+  gsize size =
+      sizeof (Payload) + n_operands * (sizeof (Operand) + sizeof (TfgTensor)) + launch->params_size;
+  TfgRawTask *task = tfg_raw_task_new (&klass, launch->name, launch->context, n_operands, size);
+  Payload *payload = task->payload;
+  TfgTensor *tensors = (TfgTensor *) (payload->operands + n_operands);
+
+  task->cost = launch->cost;
+  task->priority = launch->priority;
+
+  payload->kernel = launch->kernel;
+  payload->in_place_inputs = launch->in_place_inputs;
+  payload->n_operands = n_operands;
+  payload->call = (TfgKernelCall){
+    .device = launch->context->device,
+    .params = launch->params_size > 0
+                  ? memcpy (tensors + n_operands, launch->params, launch->params_size)
+                  : NULL,
+    .inputs = tensors,
+    .outputs = tensors + launch->n_inputs,
+    .n_inputs = launch->n_inputs,
+    .n_outputs = launch->n_outputs,
+    .updated_inputs = launch->updated_inputs,
+    .training = launch->training,
+    .random = launch->random,
+  };
+
+  for (guint i = 0; i < launch->n_outputs; i++)
+    {
+      add_operand (task, launch->n_inputs + i, &launch->outputs[i],
+                   get_output_use (launch, &launch->outputs[i]));
+      tfg_storage_hold (launch->outputs[i].storage);
+    }
+  for (guint i = 0; i < launch->n_inputs; i++)
+    {
+      add_operand (task, i, &launch->inputs[i],
+                   has_bit (launch->updated_inputs, i) ? TFG_USE_STATE : TFG_USE_READ);
+      if (handed_over != NULL)
+        handed_over[i].storage = NULL;
+      else
+        tfg_storage_hold (launch->inputs[i].storage);
+    }
+
+  return tfg_raw_task_push (task, error);
+}

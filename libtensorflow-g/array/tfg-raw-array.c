@@ -1,0 +1,149 @@
+#include "config.h"
+
+#include "tfg-launch-private.h"
+#include "tfg-parallel-private.h"
+#include "tfg-wait-private.h"
+
+/* About ten microseconds of memcpy(). */
+#define COPY_GRAIN (128 << 10)
+
+gboolean
+tfg_raw_array_copy (const TfgRawArray *source,
+                    const TfgRawArray *destination,
+                    int priority,
+                    GError **error)
+{
+  TfgContext *context = destination->storage->context;
+  TfgLaunch launch = {
+    .name = "copy",
+    .context = context,
+    .kernel = tfg_device_get_backend (context->device)->find_kernel ("copy"),
+    .inputs = source,
+    .outputs = destination,
+    .n_inputs = 1,
+    .n_outputs = 1,
+    .cost = 2 * tfg_shape_size (&source->type.shape),
+    .priority = priority,
+  };
+
+  return tfg_launch_push (&launch, NULL, error);
+}
+
+gboolean
+tfg_raw_array_convert (TfgRawArray *self,
+                       TfgDType dtype,
+                       TfgContext *context,
+                       int priority,
+                       GError **error)
+{
+  g_auto (TfgRawArray) source = *self;
+
+  tfg_raw_array_init (self, &(TfgArrayType){ dtype, source.type.shape }, context);
+  return tfg_raw_array_copy (&source, self, priority, error);
+}
+
+typedef struct
+{
+  TfgStorage *source;
+  TfgStorage *destination;
+  const guint8 *from;
+  guint8 *to;
+} Move;
+
+static void
+copy_range (gint64 begin, gint64 end, gpointer data)
+{
+  Move *move = data;
+
+  memcpy (move->to + begin, move->from + begin, end - begin);
+}
+
+static gboolean
+run_move (TfgRawTask *task, GError **error)
+{
+  Move *move = task->payload;
+
+  if (tfg_storage_take_over (move->destination, &move->source))
+    return TRUE;
+
+  move->from = tfg_storage_prepare (move->source, TFG_USE_READ, error);
+  move->to =
+      move->from != NULL ? tfg_storage_prepare (move->destination, TFG_USE_OVERWRITE, error) : NULL;
+  task->wrote_nothing = move->to == NULL;
+  if (move->to != NULL)
+    tfg_parallel_range ((gint64) move->source->size, COPY_GRAIN, copy_range, move);
+  return move->to != NULL;
+}
+
+static void
+clear_move (TfgRawTask *task)
+{
+  Move *move = task->payload;
+
+  g_clear_pointer (&move->source, tfg_storage_unhold);
+  tfg_storage_unhold (move->destination);
+}
+
+gboolean
+tfg_raw_array_move (TfgRawArray *source, const TfgRawArray *destination, GError **error)
+{
+  static const TfgRawTaskClass klass = { run_move, clear_move };
+  g_auto (TfgRawArray) from = *source;
+  TfgStorage *to = destination->storage;
+
+  source->storage = NULL;
+  if (from.storage == to && from.offset == destination->offset)
+    return TRUE;
+  if (from.type.dtype != destination->type.dtype || from.storage->context != to->context ||
+      !tfg_raw_array_is_whole (&from) || !tfg_raw_array_is_whole (destination))
+    return tfg_raw_array_copy (&from, destination, 0, error);
+
+  TfgRawTask *task = tfg_raw_task_new (&klass, "move", to->context, 2, sizeof (Move));
+
+  task->cost = 2 * tfg_shape_size (&from.type.shape);
+  tfg_raw_task_use (task, from.storage->variable, TFG_USE_READ);
+  tfg_raw_task_use (task, to->variable, TFG_USE_OVERWRITE);
+  tfg_storage_count_write (to);
+  *(Move *) task->payload = (Move){ g_steal_pointer (&from.storage), tfg_storage_hold (to) };
+  return tfg_raw_task_push (task, error);
+}
+
+typedef struct
+{
+  const TfgRawArray *array;
+  TfgUse use;
+  TfgAccessFunc func;
+  gpointer data;
+} Access;
+
+static gboolean
+run_access (TfgRawTask *task, GError **error)
+{
+  const Access *access = task->payload;
+  guint8 *data = tfg_storage_prepare (access->array->storage, access->use & TFG_USE_UPDATE, error);
+
+  task->wrote_nothing = TRUE;
+  return data != NULL &&
+         access->func (access->array, data + access->array->offset, access->data, error);
+}
+
+gboolean
+tfg_raw_array_access (const TfgRawArray *self,
+                      TfgUse use,
+                      TfgAccessFunc func,
+                      gpointer data,
+                      GError **error)
+{
+  static const TfgRawTaskClass klass = { run_access, NULL };
+
+  /* Waiting first lets the task run on this thread, however busy the workers are. */
+  if (!tfg_wait_for_variable (self->storage->variable, use, -1, error))
+    return FALSE;
+
+  TfgRawTask *task =
+      tfg_raw_task_new (&klass, "access", self->storage->context, 1, sizeof (Access));
+
+  *(Access *) task->payload = (Access){ self, use, func, data };
+  tfg_raw_task_use (task, self->storage->variable, use == TFG_USE_READ ? use : use | TFG_USE_SPARE);
+  return tfg_raw_task_push_and_wait (task, error);
+}
