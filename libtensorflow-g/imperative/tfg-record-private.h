@@ -1,0 +1,90 @@
+#pragma once
+
+#include "tfg-autograd.h"
+#include "tfg-ndarray-private.h"
+#include "tfg-raw-call-private.h"
+
+typedef struct _TfgRecord TfgRecord;
+
+typedef struct
+{
+  /* Where the input's gradient goes, or NULL; and the dtype and context that it has to get. */
+  TfgRecord *source;
+  guint output;
+  TfgDType dtype;
+  TfgContext *context;
+} TfgEdge;
+
+typedef struct
+{
+  /* Without a storage if the gradient does not need it. */
+  TfgRawArray array;
+  guint version;
+} TfgSaved;
+
+/* A node of autograd's graph: one recorded call, or a leaf, which stands for an array that has a
+ * gradient attached. Only @saved and @spent change, under @lock. */
+struct _TfgRecord
+{
+  TfgHistoryNode node;
+  atomic_uint ref_count;
+  /* Greater than that of every record that it refers to. */
+  guint64 sequence;
+  TfgRecord *next_to_free;
+
+  /* NULL for a leaf. */
+  const TfgOp *op;
+  gconstpointer params;
+  TfgContext *context;
+  gboolean training;
+
+  guint n_inputs;
+  guint n_outputs;
+  TfgEdge *edges;
+  /* These two have the inputs and then the outputs. */
+  TfgArrayType *types;
+  TfgSaved *saved;
+
+  atomic_flag lock;
+  /* A backward pass has taken the saved values. */
+  gboolean spent;
+
+  TfgNDArray *grad;
+  TfgGradRequest request;
+};
+
+TfgRecord *tfg_record_ref (TfgRecord *self);
+void tfg_record_unref (TfgRecord *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TfgRecord, tfg_record_unref)
+
+/* Takes @grad. */
+TfgRecord *tfg_record_new_leaf (TfgNDArray *grad, TfgGradRequest request);
+
+/* Starts the record of a call whose types are inferred and whose inputs, given as @arrays too, are
+ * not yet cast. */
+TfgRecord *tfg_record_new (const TfgRawCall *call, TfgNDArray *const *arrays, GError **error);
+
+/* Bit i: the gradient needs that input or output. */
+void tfg_record_choose_saved (const TfgRecord *self, guint32 *inputs, guint32 *outputs);
+
+/* Keeps what the gradient needs of a call that has been pushed. */
+void tfg_record_save (TfgRecord *self, const TfgRawCall *call);
+
+/* Fails if the saved values are spent or overwritten. */
+gboolean tfg_record_check (TfgRecord *self, GError **error);
+
+/* Gives holds on the saved values, which are spent afterwards unless @retain. */
+gboolean
+tfg_record_take_saved (TfgRecord *self, TfgRawArray *arrays, gboolean retain, GError **error);
+
+/* Gets the array's record, with a reference, and which output of it the array is. The record is
+ * NULL if it has none. Fails if the array has been written since. */
+gboolean
+tfg_ndarray_get_record (TfgNDArray *self, TfgRecord **record, guint *output, GError **error);
+
+/* The array's record with a reference, if that is a leaf. */
+TfgRecord *tfg_ndarray_get_leaf (TfgNDArray *self);
+
+/* @record may be NULL. */
+void tfg_ndarray_set_record (TfgNDArray *self, TfgRecord *record, guint output);
