@@ -249,3 +249,18 @@ def test_a_bad_position_in_an_assignment_loses_no_elements():
         x.wait()
     x.clear_error()
     assert_same(x, np.arange(3.0))
+
+
+@pytest.mark.parametrize("index", ["...", "0", "::-1"])
+def test_a_released_array_is_an_error(index):
+    x, released = Tfg.array(np.zeros(1)), Tfg.array(np.zeros(1))
+    released.release()
+    for call in (
+        lambda: released.index(index),
+        lambda: released.assign(index, released),
+        lambda: released.assign(index, x),
+        lambda: x.assign(index, released),
+        lambda: x.index_full("?", [released]),
+    ):
+        with fails("RELEASED"):
+            call()

@@ -1,5 +1,7 @@
 #include "config.h"
 
+#include <math.h>
+
 #include "tfg-cpu-fold-private.h"
 #include "tfg-cpu-keys-private.h"
 #include "tfg-cpu-strided-private.h"
@@ -7,34 +9,64 @@
 
 /* Both kernels look for the first smallest key: argmax's keys descend, and NaN has the smallest. */
 
-#define BLOCK_LENGTH 256
+#define BLOCK_LENGTH 512
+#define SHORTEST_FOLDED_LINE 16
 #define SLICE_ELEMENTS 8192
 
 typedef struct
 {
   TfgKeyOrder order;
   TfgAxisExtents extents;
+  /* NULL if the dtype has no vector loops. */
+  TfgFoldFunc fold;
   gconstpointer data;
   gint64 *positions;
 } Search;
 
-/* The start of the first block of the line at @first that holds its extreme. The vector loops give
- * each block's extreme, so that only one block needs searching. */
+typedef union
+{
+  float f32;
+  double f64;
+  guint64 bits;
+} Extreme;
+
+#define IS_EXTREME(x, extreme) ((x) == (extreme) || isnan (x))
+
+/* @extreme is NaN if any element is. The bound matters only if mapped memory changes meanwhile. */
 static gint64
-find_best_block (const Search *search, gint64 first)
+find_extreme (TfgDType dtype, gconstpointer block, gint64 last, Extreme extreme)
+{
+  gint64 i = 0;
+
+  if (dtype == TFG_DTYPE_FLOAT32)
+    while (i < last && !IS_EXTREME (((const float *) block)[i], extreme.f32))
+      i++;
+  else if (dtype == TFG_DTYPE_FLOAT64)
+    while (i < last && !IS_EXTREME (((const double *) block)[i], extreme.f64))
+      i++;
+  else
+    while (i < last && ((const guint64 *) block)[i] != extreme.bits)
+      i++;
+  return i;
+}
+
+/* The vector loops give each block's extreme, so that only one block needs searching. */
+static gint64
+search_line_by_blocks (const Search *search, gint64 first)
 {
   TfgDType dtype = search->order.dtype;
-  TfgFoldFunc func =
-      tfg_fold_get_loops ()->fold[dtype][search->order.descending ? TFG_FOLD_MAX : TFG_FOLD_MIN];
-  guint64 best_key = G_MAXUINT64;
+  gint64 size = (gint64) tfg_dtype_size (dtype);
+  const char *line = (const char *) search->data + first * size;
+  Extreme best_extreme = { .bits = 0 };
+  guint64 best_key = 0;
   gint64 best = 0;
 
   for (gint64 start = 0; start < search->extents.length; start += BLOCK_LENGTH)
     {
-      guint64 extreme = 0;
+      Extreme extreme = { .bits = 0 };
       guint64 key;
       TfgFold fold = {
-        .data = (const char *) search->data + (first + start) * tfg_dtype_size (dtype),
+        .data = line + start * size,
         .n_blocks = 1,
         .n_rows = MIN (BLOCK_LENGTH, search->extents.length - start),
         .width = 1,
@@ -43,30 +75,31 @@ find_best_block (const Search *search, gint64 first)
         .results = &extreme,
       };
 
-      func (&fold);
+      search->fold (&fold);
       tfg_keys_load (&key, search->order, &extreme, 0, 1, 1);
-      best = key < best_key ? start : best;
-      best_key = MIN (key, best_key);
+      if (start == 0 || key < best_key)
+        {
+          best = start;
+          best_key = key;
+          best_extreme = extreme;
+        }
     }
-  return best;
+  return best +
+         find_extreme (dtype, line + best * size, search->extents.length - 1 - best, best_extreme);
 }
 
 static gint64
 search_line (const Search *search, gint64 first)
 {
-  gint64 begin = 0;
   gint64 end = search->extents.length;
   guint64 keys[BLOCK_LENGTH];
   guint64 best_key = G_MAXUINT64;
+  gint64 best = 0;
 
-  if (end > BLOCK_LENGTH && tfg_fold_get_dtype (search->order.dtype) == search->order.dtype)
-    {
-      begin = find_best_block (search, first);
-      end = MIN (end, begin + BLOCK_LENGTH);
-    }
+  if (search->fold != NULL && end >= SHORTEST_FOLDED_LINE)
+    return search_line_by_blocks (search, first);
 
-  gint64 best = begin;
-  for (gint64 start = begin; start < end; start += BLOCK_LENGTH)
+  for (gint64 start = 0; start < end; start += BLOCK_LENGTH)
     {
       gint64 count = MIN (BLOCK_LENGTH, end - start);
 
@@ -133,6 +166,7 @@ find_extremes (TfgKernelCall *call, gboolean largest)
   Search search = {
     .order = { .dtype = input->dtype, .descending = largest, .nan_first = TRUE },
     .extents = extents,
+    .fold = tfg_fold_get_loops ()->fold[input->dtype][largest ? TFG_FOLD_MAX : TFG_FOLD_MIN],
     .data = input->data,
     .positions = call->outputs[0].data,
   };

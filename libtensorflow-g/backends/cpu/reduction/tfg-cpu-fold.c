@@ -4,9 +4,10 @@
 #include "tfg-cpu-vector-private.h"
 #include "tfg-half-private.h"
 
-/* A line is folded in this many interleaved parts, and a narrow block in about as many. The number
- * is the same at every level, and so is the order of the additions. */
-#define PARTS 32
+/* A block with fewer columns than this is narrow. */
+#define NARROW 32
+/* A line is added up in runs of this length, so that no total takes many roundings. */
+#define SUBTOTAL_LENGTH 1024
 
 typedef gint64 VectorI64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
 typedef guint64 VectorU64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
@@ -23,9 +24,9 @@ typedef guint64 VectorU64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
 #define ADD_VECTOR ADD
 #define MULTIPLY(a, b) ((a) * (b))
 #define MULTIPLY_VECTOR MULTIPLY
-#define LARGER_OR_NAN(a, b) (isnan (a) ? (a) : MAX (a, b))
+#define LARGER_OR_NAN(a, b) (G_UNLIKELY (isunordered (a, b)) ? (a) + (b) : MAX (a, b))
 #define LARGER_OR_NAN_VECTOR(a, b) TFG_VECTOR (maximum, a, b)
-#define SMALLER_OR_NAN(a, b) (isnan (a) ? (a) : MIN (a, b))
+#define SMALLER_OR_NAN(a, b) (G_UNLIKELY (isunordered (a, b)) ? (a) + (b) : MIN (a, b))
 #define SMALLER_OR_NAN_VECTOR(a, b) TFG_VECTOR (minimum, a, b)
 #define LARGER MAX
 #define LARGER_VECTOR(a, b) ((b) ^ (((a) ^ (b)) & (__typeof__ (a)) ((a) > (b))))
@@ -52,10 +53,14 @@ typedef guint64 VectorU64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
     return COMBINE (a, b);                                                                         \
   }                                                                                                \
                                                                                                    \
+  TFG_VECTOR_INLINE void name##_store (Type to[], Value value)                                     \
+  {                                                                                                \
+    memcpy (to, &value, sizeof value);                                                             \
+  }                                                                                                \
+                                                                                                   \
   TFG_VECTOR_INLINE void name##_add (Type total[], Value value)                                    \
   {                                                                                                \
-    value = name##_combine (name##_load (total), value);                                           \
-    memcpy (total, &value, sizeof value);                                                          \
+    name##_store (total, name##_combine (name##_load (total), value));                             \
   }                                                                                                \
                                                                                                    \
   TFG_VECTOR_INLINE Value name##_map_four (const Type x[], gint64 stride, const Type center[])     \
@@ -98,23 +103,16 @@ typedef guint64 VectorU64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
       }                                                                                            \
   }                                                                                                \
                                                                                                    \
-  TFG_VECTOR_INLINE void name##_fill (Type to[], Type value, gint64 length)                        \
-  {                                                                                                \
-    Vector vector = value - (Vector){ 0 };                                                         \
-                                                                                                   \
-    for (gint64 i = 0; i < length; i += sizeof vector / sizeof value)                              \
-      memcpy (to + i, &vector, sizeof vector);                                                     \
-  }                                                                                                \
-                                                                                                   \
   /* Reads several rows as one, so that they fill the vectors. */                                  \
   static void name##_narrow (Type totals[], const Type x[], const Type centers[], gint64 n_rows,   \
                              gint64 width)                                                         \
   {                                                                                                \
-    gint64 span = width < 4 ? PARTS * width : 8 * width;                                           \
+    gint64 span = width < 4 ? NARROW * width : 8 * width;                                          \
     gint64 n_spans = n_rows * width / span;                                                        \
-    Type parts[8 * PARTS];                                                                         \
-    Type part_centers[8 * PARTS];                                                                  \
+    Type parts[8 * NARROW];                                                                        \
+    Type part_centers[8 * NARROW];                                                                 \
                                                                                                    \
+    part_centers[0] = centers[0];                                                                  \
     for (gint64 i = 0; i < span; i++)                                                              \
       {                                                                                            \
         parts[i] = (identity);                                                                     \
@@ -127,27 +125,45 @@ typedef guint64 VectorU64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
         name##_one_add (totals + i, parts[start + i]);                                             \
   }                                                                                                \
                                                                                                    \
+  /* @length is a multiple of the lanes. */                                                        \
+  TFG_VECTOR_INLINE Type name##_vectors (const Type x[], Type center, gint64 length)               \
+  {                                                                                                \
+    enum                                                                                           \
+    {                                                                                              \
+      lanes = sizeof (Vector) / sizeof (Type)                                                      \
+    };                                                                                             \
+    const gint64 step = 4 * (gint64) lanes;                                                        \
+    const Vector none = (Type) (identity) - (Vector){ 0 };                                         \
+    Vector total = none;                                                                           \
+    Type values[lanes];                                                                            \
+    gint64 i = 0;                                                                                  \
+                                                                                                   \
+    name##_vector_store (values, center - (Vector){ 0 });                                          \
+    while (i + step <= length)                                                                     \
+      {                                                                                            \
+        Vector subtotal = none;                                                                    \
+                                                                                                   \
+        for (gint64 end = MIN (length, i + SUBTOTAL_LENGTH); i + step <= end; i += step)           \
+          subtotal =                                                                               \
+              name##_vector_combine (subtotal, name##_vector_map_four (x + i, lanes, values));     \
+        total = name##_vector_combine (total, subtotal);                                           \
+      }                                                                                            \
+    for (; i < length; i += lanes)                                                                 \
+      total = name##_vector_combine (total, name##_vector_map (x + i, values));                    \
+                                                                                                   \
+    _Pragma ("GCC unroll 4") for (int half = lanes / 2; half > 0; half /= 2)                       \
+        _Pragma ("GCC unroll 8") for (int lane = 0; lane < half; lane++) total[lane] =             \
+            name##_one_combine (total[lane], total[lane + half]);                                  \
+    return total[0];                                                                               \
+  }                                                                                                \
+                                                                                                   \
   TFG_VECTOR_INLINE Type name##_line (const Type x[], const Type center[], gint64 length)          \
   {                                                                                                \
-    Type total = (identity);                                                                       \
-    gint64 whole = length & -PARTS;                                                                \
-                                                                                                   \
-    if (whole > 0)                                                                                 \
-      {                                                                                            \
-        Type parts[PARTS];                                                                         \
-        Type part_centers[PARTS];                                                                  \
-                                                                                                   \
-        name##_fill (parts, identity, PARTS);                                                      \
-        name##_fill (part_centers, *center, PARTS);                                                \
-        name##_columns (parts, x, part_centers, length / PARTS, PARTS, PARTS);                     \
-        for (int i = 0; i < PARTS; i += 4)                                                         \
-          name##_one_add (&total,                                                                  \
-                          name##_one_combine (name##_one_combine (parts[i], parts[i + 1]),         \
-                                              name##_one_combine (parts[i + 2], parts[i + 3])));   \
-      }                                                                                            \
+    gint64 whole = length & -(gint64) (sizeof (Vector) / sizeof (Type));                           \
+    Type total = whole > 0 ? name##_vectors (x, *center, whole) : (identity);                      \
                                                                                                    \
     for (gint64 i = whole; i < length; i++)                                                        \
-      name##_one_add (&total, name##_one_map (x + i, center));                                     \
+      total = name##_one_combine (total, name##_one_map (x + i, center));                          \
     return total;                                                                                  \
   }                                                                                                \
                                                                                                    \
@@ -168,7 +184,7 @@ typedef guint64 VectorU64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
           }                                                                                        \
                                                                                                    \
         TFG_SIMD_LOOP for (gint64 i = 0; i < fold.width; i++) totals[i] = (identity);              \
-        if (fold.width == fold.stride && fold.width < PARTS && fold.n_rows >= 2 * PARTS)           \
+        if (fold.width == fold.stride && fold.width < NARROW && fold.n_rows >= 2 * NARROW)         \
           name##_narrow (totals, x, centers, fold.n_rows, fold.width);                             \
         else                                                                                       \
           name##_columns (totals, x, centers, fold.n_rows, fold.width, fold.stride);               \

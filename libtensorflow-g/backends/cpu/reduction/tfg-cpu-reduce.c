@@ -305,9 +305,28 @@ DEFINE_FOLD_KERNEL (sum, TFG_FOLD_SUM);
 DEFINE_FOLD_KERNEL (prod, TFG_FOLD_PRODUCT);
 DEFINE_FOLD_KERNEL (max, TFG_FOLD_MAX);
 DEFINE_FOLD_KERNEL (min, TFG_FOLD_MIN);
-/* These two are given bools. */
-DEFINE_FOLD_KERNEL (any, TFG_FOLD_MAX);
-DEFINE_FOLD_KERNEL (all, TFG_FOLD_MIN);
+
+/* On bools, any is the maximum and all the minimum. One result needs only a search. */
+static gboolean
+run_truth (TfgKernelCall *call, GError **error)
+{
+  const Recipe *recipe = call->kernel_data;
+  const guint8 *flags = call->inputs[0].data;
+  gsize size = call->inputs[0].size;
+  guint8 *result = call->outputs[0].data;
+
+  if (call->outputs[0].size > 1 || size == 0)
+    return reduce_to_output (call, recipe, error);
+
+  if (recipe->kind == TFG_FOLD_MIN)
+    *result = memchr (flags, FALSE, size) == NULL;
+  else
+    *result = flags[0] || memcmp (flags, flags + 1, size - 1) != 0;
+  return TRUE;
+}
+
+TFG_DEFINE_CPU_KERNEL (any, .func = run_truth, .data = &(const Recipe){ .kind = TFG_FOLD_MAX });
+TFG_DEFINE_CPU_KERNEL (all, .func = run_truth, .data = &(const Recipe){ .kind = TFG_FOLD_MIN });
 
 static gboolean
 run_sum_to (TfgKernelCall *call, GError **error)
