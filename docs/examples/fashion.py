@@ -37,7 +37,7 @@ Layer = tuple[Tfg.NDArray, Tfg.NDArray]
 
 def new_layer(*shape: int) -> Layer:
     """A weight of this shape, outputs first, and its bias."""
-    weight, bias = Tfg.full(shape, 0.0, "float32"), Tfg.full(shape[0], 0.0, "float32")
+    weight, bias = Tfg.zeros(shape), Tfg.zeros(shape[0])
     Tfg.Initializer.new_kaiming(Tfg.Distribution.UNIFORM, 0).fill(weight)
     return weight, bias
 

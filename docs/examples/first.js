@@ -8,7 +8,7 @@ Gio._promisify(Tfg.NDArray.prototype, 'wait_async');
 const x = Tfg.NDArray.new_from_values([1, 2, 3], [3], Tfg.DType.FLOAT32, null);
 x.attach_grad(Tfg.GradRequest.WRITE);
 Tfg.set_recording(true);
-const y = Tfg.invoke('sum', [x.multiply(x)], null);
+const y = x.multiply(x).sum(null, false);
 Tfg.set_recording(false);
 y.backward();
 

@@ -11,7 +11,6 @@ from ._arithmetic import ArithmeticMixin
 from ._engine import WaitMixin
 from ._indexing import IndexingMixin
 from ._introspected import Array, Context, raw
-from ._operators import function
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray as NumPyArray
@@ -21,7 +20,9 @@ _NDArray = raw.NDArray
 
 def _as_sequence(arguments: tuple[Any, ...]) -> Any:
     """Reads f(2, 3) as f((2, 3))."""
-    return arguments[0] if len(arguments) == 1 and hasattr(arguments[0], "__len__") else arguments
+    if len(arguments) == 1 and (arguments[0] is None or hasattr(arguments[0], "__len__")):
+        return arguments[0]
+    return arguments
 
 
 class NDArrayMixin(ArithmeticMixin, IndexingMixin, WaitMixin):
@@ -66,11 +67,11 @@ class NDArrayMixin(ArithmeticMixin, IndexingMixin, WaitMixin):
 
     def transpose(self, *axes: Any) -> Array:
         """Permutes the axes, given as one sequence or as integers; by default reverses them."""
-        return function("transpose")(self, axes=_as_sequence(axes) if axes not in ((), (None,)) else None)
+        return _NDArray.transpose(self, _as_sequence(axes))
 
     def astype(self, dtype: Any) -> Array:
         """A copy in another dtype."""
-        return raw.invoke("copy", (self,), [f"dtype={_conversion.dtype_name(dtype)}"])
+        return _NDArray.astype(self, _conversion.to_dtype(dtype))
 
     def attach_grad(self, request: Any = raw.GradRequest.WRITE) -> bool:
         """Makes backward() compute this array's gradient."""

@@ -7,14 +7,16 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from gi.repository import GLib
-
 from ._conversion import array, dtype_name, is_numpy
 from ._introspected import Array, Context, raw
 
 NUMBERS = (int, float, bool)
 
 _PRINTS_AS_C_READS = frozenset([*NUMBERS, str, type(None)])
+_NUMPY_METHODS = {
+    *("all", "any", "argsort", "clip", "cumsum", "flatten", "prod", "repeat", "round", "squeeze"),
+    *("std", "var"),
+}
 _invoke = raw.invoke
 _invoke_full = raw.invoke_full
 _NDArray = raw.NDArray
@@ -69,6 +71,8 @@ class Operator:
     def call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         if len(arguments) > len(self.positional):
             raise TypeError(f"{self.name}() takes at most {len(self.positional)} arguments")
+        if self.name == "arange" and len(arguments) == 1 and "stop" not in keywords:
+            arguments = (None, *arguments)  # As with range(), a lone argument is the end.
         for name, value in zip(self.positional, arguments, strict=False):
             if name in keywords:
                 raise TypeError(f"{self.name}() got two values for {name!r}")
@@ -117,14 +121,12 @@ class Operator:
             defaults[name] = _parse_default(parameter.get_default_value())
         defaults["context"] = None
 
-        items: list[inspect.Parameter] = []
-        kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        for name, default in [*defaults.items(), ("out", None), ("priority", 0)]:
-            # Python cannot show a required argument after an optional one, except by keyword.
-            if name == "out" or (default is empty and items and items[-1].default is not empty):
-                kind = inspect.Parameter.KEYWORD_ONLY
-            items.append(inspect.Parameter(name, kind, default=default))
-        return inspect.Signature(items)
+        either, by_name = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+        items = [inspect.Parameter(name, either, default=value) for name, value in defaults.items()]
+        items.append(inspect.Parameter("out", by_name, default=None))
+        items.append(inspect.Parameter("priority", by_name, default=0))
+        # A required parameter may follow an optional one.
+        return inspect.Signature(items, __validate_parameters__=False)
 
     def describe(self) -> str:
         lines = [self.info.get_description(), ""]
@@ -172,10 +174,9 @@ def add_functions(module: ModuleType) -> None:
     """Makes the module find operators, ahead of the typed C functions that they extend."""
 
     def find(self: ModuleType, name: str) -> Any:
-        try:
-            value = function(name)
-        except GLib.Error:
-            value = getattr(raw, name)
+        # PyGObject looks classes up here, also in the middle of asking the registry.
+        is_operator = name.islower() and name in raw.OperatorInfo.list_names()
+        value = function(name) if is_operator else getattr(raw, name)
         setattr(self, name, value)
         return value
 
@@ -200,7 +201,17 @@ class _Method:
 
 
 def add_methods(cls: type) -> None:
-    """Gives the typed methods that are named after operators their keywords and defaults."""
-    for name in raw.OperatorInfo.list_names():
-        if name in vars(_NDArray) and not inspect.isfunction(getattr(cls, name)):
-            setattr(cls, name, _Method(name))
+    """Adds NumPy's methods, and gives keywords and defaults to the typed ones of operators."""
+    typed = vars(_NDArray).keys() & raw.OperatorInfo.list_names()
+    for name in (typed | _NUMPY_METHODS) - {"reshape", "slice", "transpose"}:
+        setattr(cls, name, _Method(name))
+
+
+def zeros(shape: Any, dtype: Any = "float32", context: Context | None = None) -> Array:
+    """An array of zeros."""
+    return function("full")(shape, 0, dtype, context)
+
+
+def ones(shape: Any, dtype: Any = "float32", context: Context | None = None) -> Array:
+    """An array of ones."""
+    return function("full")(shape, 1, dtype, context)

@@ -20,7 +20,10 @@ def _shut_down() -> None:
     try:
         raw.shutdown()
     except GLib.Error as error:
-        print(f"tensorflow-g: a task failed and nothing waited for it: {error.message}", file=sys.stderr)
+        print(
+            f"tensorflow-g: a task failed and nothing waited for it: {error.message}",
+            file=sys.stderr,
+        )
     finally:
         if take_over:
             signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -3,12 +3,12 @@
 import sys
 
 from gi.overrides import override
-
 from tensorflow_g import _data, _engine, _ndarray, _operators, _process
 from tensorflow_g._autograd import backward, pause, record, training
 from tensorflow_g._conversion import array
 from tensorflow_g._engine import cpu
 from tensorflow_g._introspected import raw
+from tensorflow_g._operators import ones, zeros
 
 __all__ = [
     "Batch",
@@ -24,9 +24,11 @@ __all__ = [
     "array",
     "backward",
     "cpu",
+    "ones",
     "pause",
     "record",
     "training",
+    "zeros",
 ]
 
 
