@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tfg-ndarray.h"
+#include "tfg-ndarray-private.h"
 #include "tfg-shape-ops-private.h"
 
 /* An index, worked out against an array's shape. Reading takes these steps in order; a step that
@@ -34,15 +34,8 @@ void tfg_index_clear (TfgIndex *self);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TfgIndex, tfg_index_clear)
 
-static inline TfgShape
-tfg_index_get_shape_of (TfgNDArray *array)
+static inline const TfgShape *
+tfg_ndarray_peek_shape (TfgNDArray *self)
 {
-  gsize ndim;
-  const gint64 *dims = tfg_ndarray_get_shape (array, &ndim);
-  TfgShape shape = { 0 };
-
-  tfg_shape_init (&shape, dims, ndim, NULL);
-  return shape;
+  return &self->raw.type.shape;
 }
-
-#define tfg_ndarray_peek_shape(array) (&(TfgShape[]){ tfg_index_get_shape_of (array) }[0])

@@ -136,10 +136,14 @@ attach_arrays (Items *items, TfgNDArray *const *arrays, gsize n_arrays, GError *
         continue;
 
       item->array = arrays[n_marks - 1];
-      if (tfg_ndarray_get_dtype (item->array) == TFG_DTYPE_BOOL)
+
+      g_auto (TfgRawArray) raw = { 0 };
+      if (!tfg_ndarray_acquire (item->array, &raw, error))
+        return FALSE;
+      if (raw.type.dtype == TFG_DTYPE_BOOL)
         {
           item->kind = ITEM_MASK;
-          item->n_axes = tfg_ndarray_get_ndim (item->array);
+          item->n_axes = raw.type.shape.ndim;
         }
     }
 
@@ -361,5 +365,8 @@ void
 tfg_index_clear (TfgIndex *self)
 {
   while (self->n_indices > 0)
-    g_object_unref (self->indices[--self->n_indices]);
+    {
+      self->n_indices--;
+      g_clear_object (&self->indices[self->n_indices]);
+    }
 }

@@ -21,8 +21,17 @@
  *
  * The number of elements that a mask selects decides a shape, so a call with a mask waits for it.
  * An array of integers is checked when the task runs: one that is out of range fails the result,
- * or the array that is assigned to, with %TFG_ERROR_INDEX.
+ * or the array that is assigned to, with %TFG_ERROR_INDEX. Nothing is then written, and
+ * tfg_ndarray_clear_error() makes that array usable again.
  */
+
+static gboolean
+check_not_released (TfgNDArray *array, GError **error)
+{
+  g_auto (TfgRawArray) raw = { 0 };
+
+  return tfg_ndarray_acquire (array, &raw, error);
+}
 
 /* Replaces @array with the operator's result, which is NULL on error. */
 static gboolean
@@ -186,7 +195,8 @@ tfg_ndarray_index_full (TfgNDArray *self,
   g_auto (TfgIndex) plan = { 0 };
   TfgNDArray *result = NULL;
 
-  if (!tfg_index_parse (&plan, tfg_ndarray_peek_shape (self), index, arrays, n_arrays, error))
+  if (!check_not_released (self, error) ||
+      !tfg_index_parse (&plan, tfg_ndarray_peek_shape (self), index, arrays, n_arrays, error))
     return NULL;
 
   g_autoptr (TfgNDArray) part = arrange (self, &plan, error);
@@ -226,10 +236,43 @@ align_values (TfgNDArray **values, const TfgIndex *index, GError **error)
   return tfg_shape_check_fits (given, &index->shape, error) && give_shape (values, &aligned, error);
 }
 
+/* Replaces @values with a copy on the context of @self. */
+static gboolean
+copy_beside (TfgNDArray **values, TfgNDArray *self, GError **error)
+{
+  g_autoptr (TfgNDArray) input = g_steal_pointer (values);
+  TfgInvocation copy = {
+    .op = &tfg_op_copy,
+    .params = &(TfgCopyParams){ self->raw.type.dtype },
+    .inputs = &input,
+    .n_inputs = 1,
+    .outputs = values,
+    .n_outputs = 1,
+    .context = tfg_ndarray_get_context (self),
+  };
+
+  return tfg_invocation_run (&copy, error);
+}
+
+/* Without this, an operator that cannot write @self in place would copy all of it, twice. */
+static gboolean
+separate (TfgNDArray **values, TfgNDArray *self, GError **error)
+{
+  return !tfg_raw_arrays_overlap (&(*values)->raw, &self->raw) || copy_beside (values, self, error);
+}
+
+static gboolean
+are_same_elements (const TfgRawArray *a, const TfgRawArray *b)
+{
+  return a->storage == b->storage && a->offset == b->offset &&
+         tfg_shape_equal (&a->type.shape, &b->type.shape);
+}
+
 static gboolean
 assign_slice (TfgNDArray *self, const TfgIndex *index, TfgNDArray *given, GError **error)
 {
   const TfgShape *shape = tfg_ndarray_peek_shape (self);
+  gboolean whole = selects_all (&index->slice, shape);
   g_autoptr (TfgNDArray) values = g_object_ref (given);
   gint64 offset;
 
@@ -239,52 +282,50 @@ assign_slice (TfgNDArray *self, const TfgIndex *index, TfgNDArray *given, GError
   /* A recorded assignment must have @self as its output, so that @self gets the history. */
   if (!tfg_is_recording () && tfg_slice_is_contiguous (&index->slice, shape, &offset))
     {
-      g_autoptr (TfgNDArray) view = selects_all (&index->slice, shape)
-                                        ? g_object_ref (self)
-                                        : TFG_INVOKE (&tfg_op_slice, &index->slice, error, self);
+      g_autoptr (TfgNDArray) view =
+          whole ? g_object_ref (self) : TFG_INVOKE (&tfg_op_slice, &index->slice, error, self);
 
-      return view != NULL && (view == values || overwrite (view, values, error));
+      /* `x[i] += y` ends by assigning a view to itself. */
+      return view != NULL &&
+             (are_same_elements (&view->raw, &values->raw) || overwrite (view, values, error));
     }
 
-  if (selects_all (&index->slice, shape))
+  if (whole)
     return overwrite (self, values, error);
-  return run_into (&self, &tfg_op_slice_assign, &index->slice, (TfgNDArray *[]){ self, values }, 2,
-                   error);
+  return separate (&values, self, error) && run_into (&self, &tfg_op_slice_assign, &index->slice,
+                                                      (TfgNDArray *[]){ self, values }, 2, error);
+}
+
+/* The indices are checked by tasks of their own. A bad one then makes the scatter be skipped, so
+ * that tfg_ndarray_clear_error() can restore @self. */
+static gboolean
+scatter_in_place (TfgNDArray *self, TfgIndex *index, TfgNDArray *given, GError **error)
+{
+  g_autoptr (TfgNDArray) values = g_object_ref (given);
+
+  for (guint i = 0; i < index->n_indices; i++)
+    {
+      TfgCheckIndicesParams params = { index->shape.dims[index->axis + i] };
+
+      if (!transform (&index->indices[i], &tfg_op_check_indices, &params, error))
+        return FALSE;
+    }
+  return separate (&values, self, error) && look_up (&self, self, values, index, error);
 }
 
 static gboolean
-assign_elements (TfgNDArray *self, const TfgIndex *index, TfgNDArray *values, GError **error)
+assign_elements (TfgNDArray *self, TfgIndex *index, TfgNDArray *values, GError **error)
 {
   g_autoptr (TfgNDArray) part = arrange (self, index, error);
   g_autoptr (TfgNDArray) changed = NULL;
   TfgAxesParams inverse = tfg_axes_invert (&index->order);
 
   if (part == self)
-    return look_up (&self, self, values, index, error);
+    return scatter_in_place (self, index, values, error);
 
   return part != NULL && look_up (&changed, part, values, index, error) &&
          (!index->transposed || transform (&changed, &tfg_op_transpose, &inverse, error)) &&
          assign_slice (self, index, changed, error);
-}
-
-/* Brings @values to the context of @self. */
-static TfgNDArray *
-stage_values (TfgNDArray *self, TfgNDArray *values, GError **error)
-{
-  TfgNDArray *staged = NULL;
-  TfgInvocation copy = {
-    .op = &tfg_op_copy,
-    .params = &(TfgCopyParams){ tfg_ndarray_get_dtype (self) },
-    .inputs = &values,
-    .n_inputs = 1,
-    .outputs = &staged,
-    .n_outputs = 1,
-    .context = tfg_ndarray_get_context (self),
-  };
-
-  if (tfg_ndarray_get_context (values) == copy.context)
-    return g_object_ref (values);
-  return tfg_invocation_run (&copy, error) ? staged : NULL;
 }
 
 /**
@@ -366,11 +407,15 @@ tfg_ndarray_assign_full (TfgNDArray *self,
   g_return_val_if_fail (TFG_IS_NDARRAY (values), FALSE);
 
   g_auto (TfgIndex) plan = { 0 };
+  g_autoptr (TfgNDArray) staged = g_object_ref (values);
 
-  if (!tfg_index_parse (&plan, tfg_ndarray_peek_shape (self), index, arrays, n_arrays, error))
+  if (!check_not_released (self, error) || !check_not_released (values, error) ||
+      !tfg_index_parse (&plan, tfg_ndarray_peek_shape (self), index, arrays, n_arrays, error))
+    return FALSE;
+  if (tfg_ndarray_get_context (values) != tfg_ndarray_get_context (self) &&
+      !copy_beside (&staged, self, error))
     return FALSE;
 
-  g_autoptr (TfgNDArray) staged = stage_values (self, values, error);
-  return staged != NULL &&
-         (plan.n_indices > 0 ? assign_elements : assign_slice) (self, &plan, staged, error);
+  return plan.n_indices > 0 ? assign_elements (self, &plan, staged, error)
+                            : assign_slice (self, &plan, staged, error);
 }

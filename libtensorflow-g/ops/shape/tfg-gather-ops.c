@@ -388,6 +388,32 @@ TFG_DEFINE_OP (
                        .infer = infer_one_hot);
 
 static gboolean
+infer_check_indices (TfgInference *inference, GError **error)
+{
+  inference->outputs[0] = (TfgArrayType){ TFG_DTYPE_INT64, inference->inputs[0].shape };
+  return check_index_dtype (inference->inputs[0].dtype, error);
+}
+
+static const TfgParam check_indices_params[] = {
+  TFG_PARAM (TfgCheckIndicesParams,
+             extent,
+             INT,
+             NULL,
+             N_("The extent of the axis."), .maximum = (double) G_MAXINT64),
+             { NULL },
+};
+
+TFG_DEFINE_OP (
+    check_indices,
+    .description = N_("Indices counted from the start of an axis. One that is out of range is an error."),
+        .flags = TFG_OP_INTERNAL | TFG_OP_CONSTANT,
+        .inputs = TFG_NAMES ("indices"),
+        .params = check_indices_params,
+        .params_size = sizeof (TfgCheckIndicesParams),
+        .infer = infer_check_indices,
+        .element_cost = 4);
+
+static gboolean
 infer_mask_indices (TfgInference *inference, GError **error)
 {
   gint64 count = ((TfgMaskIndicesParams *) inference->params)->count;

@@ -118,6 +118,13 @@ typedef struct
   TfgDType dtype;
 } TfgOneHotParams;
 
+typedef struct
+{
+  gint64 extent;
+} TfgCheckIndicesParams;
+
+extern const TfgOp tfg_op_check_indices;
+
 /* The positions of a mask's @count true elements: a row for each axis of the mask. */
 typedef struct
 {

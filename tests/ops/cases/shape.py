@@ -239,6 +239,7 @@ GATHERS = [
         {},
         lambda g, i: g[i] * (np.arange(3) > 0),
     ),
+    exact("check_indices", [integers(2, 9, low=-5, high=5)], {"extent": 5}, lambda i: i % 5),
     exact("mask_indices", [np.eye(3, 4, 1, bool)], {"count": 3}, lambda m: np.array(m.nonzero())),
     bad_index("take", [normal(5), array([1, 5], "int64")], {}, "index 5 is out of range"),
     bad_index("take", [normal(5), array([-6], "int8")], {}, "index -6"),

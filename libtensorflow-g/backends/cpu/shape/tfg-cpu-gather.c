@@ -287,6 +287,21 @@ run_one_hot (TfgKernelCall *call, GError **error)
 TFG_DEFINE_CPU_KERNEL (one_hot, .func = run_one_hot);
 
 static gboolean
+run_check_indices (TfgKernelCall *call, GError **error)
+{
+  TfgShape axis = TFG_INTS (((const TfgCheckIndicesParams *) call->params)->extent);
+  TfgSelection selection;
+
+  if (!tfg_selection_init (&selection, call, &axis, 0, &call->inputs[0], 1, TRUE, error))
+    return FALSE;
+
+  memcpy (call->outputs[0].data, selection.positions, selection.count * sizeof (gint64));
+  return TRUE;
+}
+
+TFG_DEFINE_CPU_KERNEL (check_indices, .func = run_check_indices);
+
+static gboolean
 run_mask_indices (TfgKernelCall *call, GError **error)
 {
   const TfgTensor *mask = &call->inputs[0];
