@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_MAPPING (tfg_mapping_get_type ())
 
+/**
+ * TfgMapping:
+ *
+ * Direct access to the memory of an array.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgMapping, tfg_mapping, TFG, MAPPING, GObject)
 

@@ -13,6 +13,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_NDARRAY (tfg_ndarray_get_type ())
 
+/**
+ * TfgNDArray:
+ *
+ * A dense array of any number of axes, whose values the engine computes.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgNDArray, tfg_ndarray, TFG, NDARRAY, GObject)
 

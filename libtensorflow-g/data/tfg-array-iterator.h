@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_ARRAY_ITERATOR (tfg_array_iterator_get_type ())
 
+/**
+ * TfgArrayIterator:
+ *
+ * An iterator that cuts arrays into batches along their first axis.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgArrayIterator, tfg_array_iterator, TFG, ARRAY_ITERATOR, TfgIterator)
 

@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_BATCH (tfg_batch_get_type ())
 
+/**
+ * TfgBatch:
+ *
+ * The arrays of one step of an iterator.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgBatch, tfg_batch, TFG, BATCH, GObject)
 

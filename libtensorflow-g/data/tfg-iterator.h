@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_ITERATOR (tfg_iterator_get_type ())
 
+/**
+ * TfgIterator:
+ *
+ * The base class of sources of batches.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_DERIVABLE_TYPE (TfgIterator, tfg_iterator, TFG, ITERATOR, GObject)
 

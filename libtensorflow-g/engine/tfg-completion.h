@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_COMPLETION (tfg_completion_get_type ())
 
+/**
+ * TfgCompletion:
+ *
+ * The handle of one run of a task, through which it can end later.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_DERIVABLE_TYPE (TfgCompletion, tfg_completion, TFG, COMPLETION, GObject)
 

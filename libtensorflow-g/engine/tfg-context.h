@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_CONTEXT (tfg_context_get_type ())
 
+/**
+ * TfgContext:
+ *
+ * A device, with its memory pool and its random stream.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgContext, tfg_context, TFG, CONTEXT, GObject)
 

@@ -32,6 +32,11 @@ typedef enum
  */
 #define TFG_TYPE_ENGINE (tfg_engine_get_type ())
 
+/**
+ * TfgEngine:
+ *
+ * The scheduler that runs tasks in the order that their variables require.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgEngine, tfg_engine, TFG, ENGINE, GObject)
 

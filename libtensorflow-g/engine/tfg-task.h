@@ -33,6 +33,11 @@ typedef enum
  */
 #define TFG_TYPE_TASK (tfg_task_get_type ())
 
+/**
+ * TfgTask:
+ *
+ * A function and the variables that it uses; it can be pushed many times.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgTask, tfg_task, TFG, TASK, GObject)
 

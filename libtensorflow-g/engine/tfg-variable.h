@@ -33,6 +33,11 @@ typedef enum
  */
 #define TFG_TYPE_VARIABLE (tfg_variable_get_type ())
 
+/**
+ * TfgVariable:
+ *
+ * A token for something that tasks read and write, by which the engine orders them.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgVariable, tfg_variable, TFG, VARIABLE, GObject)
 

@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_ADAM_W (tfg_adam_w_get_type ())
 
+/**
+ * TfgAdamW:
+ *
+ * Adam with a weight decay that is applied apart from the gradient.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgAdamW, tfg_adam_w, TFG, ADAM_W, TfgAdam)
 

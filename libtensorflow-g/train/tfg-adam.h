@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_ADAM (tfg_adam_get_type ())
 
+/**
+ * TfgAdam:
+ *
+ * The Adam optimizer.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_DERIVABLE_TYPE (TfgAdam, tfg_adam, TFG, ADAM, TfgOptimizer)
 

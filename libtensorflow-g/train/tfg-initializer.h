@@ -31,6 +31,11 @@ typedef enum
  */
 #define TFG_TYPE_INITIALIZER (tfg_initializer_get_type ())
 
+/**
+ * TfgInitializer:
+ *
+ * A rule for the first values of a weight.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgInitializer, tfg_initializer, TFG, INITIALIZER, GObject)
 

@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_METRIC (tfg_metric_get_type ())
 
+/**
+ * TfgMetric:
+ *
+ * The base class of running means of scores.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_DERIVABLE_TYPE (TfgMetric, tfg_metric, TFG, METRIC, GObject)
 

@@ -332,7 +332,7 @@ tfg_optimizer_step (TfgOptimizer *self, GError **error)
 }
 
 /**
- * tfg_optimizer_get_learning_rate: (get-property learning-rate)
+ * tfg_optimizer_get_learning_rate:
  * @self: an optimizer
  *
  * Gets #TfgOptimizer:learning-rate.
@@ -351,7 +351,7 @@ tfg_optimizer_get_learning_rate (TfgOptimizer *self)
 }
 
 /**
- * tfg_optimizer_set_learning_rate: (set-property learning-rate)
+ * tfg_optimizer_set_learning_rate:
  * @self: an optimizer
  * @learning_rate: the size of a step
  *

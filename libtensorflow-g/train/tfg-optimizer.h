@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_OPTIMIZER (tfg_optimizer_get_type ())
 
+/**
+ * TfgOptimizer:
+ *
+ * The base class of rules that update weights from their gradients.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_DERIVABLE_TYPE (TfgOptimizer, tfg_optimizer, TFG, OPTIMIZER, GObject)
 

@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_SGD (tfg_sgd_get_type ())
 
+/**
+ * TfgSgd:
+ *
+ * Stochastic gradient descent, with momentum.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgSgd, tfg_sgd, TFG, SGD, TfgOptimizer)
 
