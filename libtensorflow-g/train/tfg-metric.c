@@ -6,6 +6,7 @@
 #include "tfg-basic-ops-private.h"
 #include "tfg-invoke-private.h"
 #include "tfg-metric.h"
+#include "tfg-thread-private.h"
 #include "tfg-training-ops-private.h"
 
 /**
@@ -316,8 +317,13 @@ tfg_metric_get_value_async (TfgMetric *self,
   g_return_if_fail (TFG_IS_METRIC (self));
 
   g_autoptr (GTask) task = g_task_new (self, cancellable, callback, user_data);
+  TfgThreadScope *scope = &tfg_thread_get ()->scope;
+  gboolean never_wait = scope->never_wait;
   GError *error = NULL;
+
+  scope->never_wait = TRUE;
   g_autoptr (TfgNDArray) reading = take_reading (self, &error);
+  scope->never_wait = never_wait;
 
   g_task_set_source_tag (task, tfg_metric_get_value_async);
   if (reading == NULL)

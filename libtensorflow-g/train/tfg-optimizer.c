@@ -283,10 +283,9 @@ update_all (const TfgOp *op,
 
   for (guint i = 0; i < n_entries; i++)
     {
-      TfgNDArray *weight = entries[i]->arrays[TFG_UPDATE_WEIGHT];
+      g_autoptr (TfgNDArray) gradient = tfg_ndarray_get_grad (entries[i]->arrays[TFG_UPDATE_WEIGHT]);
 
-      if (tfg_ndarray_get_grad_request (weight) != TFG_GRAD_REQUEST_NULL &&
-          !update (op, settings, entries[i], tfg_ndarray_get_grad (weight), error))
+      if (gradient != NULL && !update (op, settings, entries[i], gradient, error))
         return FALSE;
     }
   return TRUE;
