@@ -75,7 +75,7 @@ tfg_invoke (const char *name,
  * A given output may overlap the inputs. It must have the result's shape, and a dtype of the same
  * or a higher kind in the order bool, unsigned, signed, float.
  *
- * Returns: (transfer full) (element-type TfgNDArray): the outputs
+ * Returns: (transfer container) (element-type TfgNDArray): the outputs
  */
 GPtrArray *
 tfg_invoke_full (const char *name,

@@ -247,7 +247,7 @@ tfg_operator_info_has_fixed_outputs (TfgOperatorInfo *self)
  *
  * Lists the operator's parameters.
  *
- * Returns: (transfer full) (element-type TfgParameterInfo): their descriptions
+ * Returns: (transfer container) (element-type TfgParameterInfo): their descriptions
  */
 GPtrArray *
 tfg_operator_info_list_parameters (TfgOperatorInfo *self)
