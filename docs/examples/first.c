@@ -7,7 +7,7 @@ record_sum_of_squares (TfgNDArray *x, GError **error)
 {
   gboolean recording = tfg_set_recording (TRUE);
   g_autoptr (TfgNDArray) squares = tfg_ndarray_multiply (x, x, error);
-  TfgNDArray *sum = squares != NULL ? tfg_invoke ("sum", &squares, 1, NULL, error) : NULL;
+  TfgNDArray *sum = squares != NULL ? tfg_ndarray_sum (squares, NULL, 0, FALSE, error) : NULL;
 
   tfg_set_recording (recording);
   return sum;

@@ -5,7 +5,7 @@ async void main () {
         var x = new Tfg.NDArray.from_values ({ 1, 2, 3 }, { 3 }, FLOAT32, null);
         x.attach_grad (WRITE);
         Tfg.set_recording (true);
-        var y = Tfg.invoke ("sum", { x.multiply (x) }, null);
+        var y = x.multiply (x).sum (null, false);
         Tfg.set_recording (false);
         y.backward ();
 
