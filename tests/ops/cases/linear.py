@@ -271,12 +271,12 @@ CONVOLUTIONS = [
     *convolution((2, 2, 4, 4), (0, 2, 3, 3)),
     *convolution((2, 2, 0), (3, 2, 3), padding=2),
     *convolution((2, 9, 5, 5), (9, 9, 3, 3), padding=98, stride=99),
-    # Direct: few input channels; whole images and bands.
+    # Direct: few input channels; whole images and bands; several blocks of terms and outputs.
     *convolution((19, 1, 13, 14), (32, 1, 3, 3), padding=1, activation="relu"),
     *convolution((1, 3, 75, 62), (21, 3, 7, 5), padding=(3, 1), stride=2),
     *convolution((2, 2, 3001), (5, 2, 9), False, dilation=3, padding=4, padding_after=0),
     *convolution((2, 6, 6, 7, 8), (4, 3, 2, 3, 3), groups=2, stride=(1, 2, 3), padding=1),
-    *convolution((2, 4, 20, 11), (275, 4, 9, 9), padding=(0, 2)),
+    *convolution((1, 7, 300), (259, 7, 37)),
     *convolution((3, 4, 8, 8), (16, 4, 2, 2), stride=2),
     # oneDNN, or direct without it.
     *convolution((5, 12, 9, 10), (10, 12, 3, 3), padding=1, activation="relu"),

@@ -31,6 +31,7 @@ add_products (Sums sums, const Strip *strip, gint64 offset, const float *b, int 
     }
 }
 
+#define FOR_EACH_COLUMN TFG_SIMD_LOOP for (int j = 0; j < count; j++)
 #define FOR_EACH_SUM                                                                               \
   UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int v = 0; v < vectors; v++)
 
@@ -48,17 +49,44 @@ store_sums (const TfgBlock *block, Sums sums, float *c, gint64 column, int rows,
   FOR_EACH_SUM store (c + i * step + v * LANES, sums[i][v]);
 }
 
+SPECIALIZED void
+store_columns (const TfgBlock *block,
+               const float *sums,
+               float *c,
+               gint64 column,
+               int rows,
+               int count)
+{
+  const TfgBlock flags = *block;
+
+  for (int i = 0; i < rows; i++, c += flags.c_step, sums += PANEL)
+    {
+      float values[LANES];
+
+      memcpy (values, sums, count * sizeof (float));
+      if (flags.accumulate)
+        FOR_EACH_COLUMN values[j] += c[j];
+      if (flags.bias != NULL)
+        FOR_EACH_COLUMN values[j] += flags.bias[column + j];
+      if (flags.relu)
+        FOR_EACH_COLUMN values[j] = values[j] <= 0 ? 0 : values[j];
+      memcpy (c, values, count * sizeof (float));
+    }
+}
+
+/* The last columns, in runs whose lengths are powers of two. */
 static __attribute__ ((noinline)) void
 store_ragged_sums (const TfgBlock *block, const float *sums, float *c, gint64 column, int rows)
 {
-  for (int i = 0; i < rows; i++, c += block->c_step, sums += PANEL)
-    for (gint64 j = 0; j < block->columns - column; j++)
-      {
-        float value = block->accumulate ? sums[j] + c[j] : sums[j];
+  gint64 left = block->columns - column;
+  gint64 done = 0;
 
-        if (block->bias != NULL)
-          value += block->bias[column + j];
-        c[j] = block->relu && value <= 0 ? 0 : value;
+  UNROLLED
+  for (int count = LANES; count > 0; count /= 2)
+    if (left & count)
+      {
+        store_columns (block, sums + done, c + done, column + done, rows, count);
+        done += count;
       }
 }
 

@@ -62,7 +62,7 @@ prepare (TfgPlan *plan)
   plan->shared_size = self.window->groups * self.group_size + 2 * (self.n_pixels + self.n_terms);
   plan->partial_size = self.n_terms * self.window->out_channels;
   if (plan->convolution->x_gradient != NULL)
-    plan->scratch_size = SPREAD_PIXELS * MIN (self.n_terms, TFG_COLUMN_BLOCK);
+    plan->scratch_size = (gint64) SPREAD_PIXELS * TFG_COLUMN_BLOCK;
   return TRUE;
 }
 
@@ -162,6 +162,14 @@ add_weight_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *pi
 }
 
 static void
+spread (const float *from, gint64 step, const gint64 *offsets, gint64 count, float *to)
+{
+#pragma GCC unroll 4
+  for (gint64 i = 0; i < count; i++)
+    to[offsets[i]] += from[i * step];
+}
+
+static void
 add_x_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, gint64 group)
 {
   gint64 n_pixels = tfg_piece_count_outputs (piece->shape);
@@ -178,16 +186,18 @@ add_x_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, 
   for (gint64 term = 0; term < self->n_terms; term += TFG_COLUMN_BLOCK)
     for (gint64 pixel = 0; pixel < n_pixels; pixel += SPREAD_PIXELS)
       {
+        gint64 n_terms = MIN (TFG_COLUMN_BLOCK, self->n_terms - term);
+
         block.rows = MIN (SPREAD_PIXELS, n_pixels - pixel);
-        block.columns = block.c_step = MIN (TFG_COLUMN_BLOCK, self->n_terms - term);
+        block.columns = block.c_step = tfg_round_to_blocks (n_terms, plan->vectors->lanes);
         block.a = piece->gradient + pixel * block.a_row_step + group * self->n_outputs;
         block.b = self->weights + group * self->group_size + term * self->n_outputs;
         multiply (plan, &block);
 
-        for (gint64 i = 0; i < block.rows; i++)
-          for (gint64 j = 0; j < block.columns; j++)
-            x_gradient[self->pixel_offsets[pixel + i] + self->term_offsets[term + j]] +=
-                block.c[i * block.c_step + j];
+        /* Term by term, because one term never meets the same element twice. */
+        for (gint64 j = 0; j < n_terms; j++)
+          spread (block.c + j, block.c_step, self->pixel_offsets + pixel, block.rows,
+                  x_gradient + self->term_offsets[term + j]);
       }
 }
 

@@ -114,6 +114,23 @@ transpose (const float *from,
 }
 
 static void
+pack_last_panel (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *panel)
+{
+  gint64 end = (n_rows - 1) * step + n_columns;
+  Mask lanes;
+
+  for (int i = 0; i < LANES; i++)
+    lanes[i] = i;
+
+  /* Whole vectors may be read wherever they end before the last row does. */
+  for (gint64 i = 0; i < n_rows; i++)
+    for (gint64 j = 0; j < PANEL; j += LANES)
+      store (panel + i * PANEL + j,
+             keep_where (lanes < (gint32) (n_columns - j),
+                         load_some (rows + MIN (i * step + j, end), end - (i * step + j))));
+}
+
+static void
 pack_rows (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *panels)
 {
   gint64 whole = n_columns / PANEL * PANEL;
@@ -127,13 +144,8 @@ pack_rows (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, floa
           store (panels + j * n_rows + i * PANEL + LANES, load (rows + i * step + j + LANES));
         }
 
-  for (gint64 i = 0; whole < n_columns && i < n_rows; i++)
-    {
-      float *row = panels + whole * n_rows + i * PANEL;
-
-      memset (row, 0, PANEL * sizeof (float));
-      memcpy (row, rows + i * step + whole, (n_columns - whole) * sizeof (float));
-    }
+  if (whole < n_columns)
+    pack_last_panel (rows + whole, step, n_rows, n_columns - whole, panels + whole * n_rows);
 }
 
 SPECIALIZED void

@@ -8,6 +8,8 @@
 #define THIN 4
 /* Rows of b that a thin product streams side by side. */
 #define THIN_DEPTH_BLOCK 8
+/* Rows of b that lie so close together are as good as panels. */
+#define COMPACT 64
 /* Rows of a transposed a that are turned at a time. */
 #define TURNED_ROWS 48
 /* From this size in every direction, oneDNN's copies and calls are cheap beside the arithmetic. */
@@ -140,16 +142,21 @@ static void
 multiply_packed (const Job *job, const TfgTile *tile, float *scratch)
 {
   const TfgProduct *product = job->product;
+  gboolean is_compact = product->b.outer_step == 1 && product->b.depth_step <= COMPACT &&
+                        tile->columns % job->vectors->lanes == 0;
 
   for (gint64 first = 0; first < product->depth; first += job->depth_block)
     {
       TfgBlock block = describe_block (job, tile, first, job->depth_block);
 
-      tfg_pack_panels (job->vectors, block.b, block.b_step, product->b.outer_step, block.depth,
-                       block.columns, scratch);
-      block.b = scratch;
-      block.b_step = 2 * job->vectors->lanes;
-      block.b_panel_step = block.b_step * block.depth;
+      if (!is_compact)
+        {
+          tfg_pack_panels (job->vectors, block.b, block.b_step, product->b.outer_step, block.depth,
+                           block.columns, scratch);
+          block.b = scratch;
+          block.b_step = 2 * job->vectors->lanes;
+          block.b_panel_step = block.b_step * block.depth;
+        }
 
       if (block.a_depth_step != 1)
         multiply_turned (job, block, scratch + job->panels_size);

@@ -1,0 +1,3 @@
+if have_onednn
+  c_tests += files('test-onednn.c')
+endif

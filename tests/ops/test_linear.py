@@ -1,0 +1,90 @@
+"""What the operator table cannot say of products, convolutions and pools."""
+
+import numpy as np
+import pytest
+from cases.linear import FIRST, LAST, convolve
+from gi.repository import Tfg
+from harness import ENGINE, cpu_level, cpu_levels
+from tensorflow_g._operators import format_parameters
+
+
+def differentiate(operator, inputs, parameters):
+    """The output, and then the gradients for a head of normal values."""
+    arrays = [Tfg.array(values) for values in inputs]
+    for array in arrays:
+        array.attach_grad()
+    with Tfg.record():
+        output = Tfg.invoke(operator, arrays, format_parameters(parameters))
+    head = np.random.default_rng(1).normal(size=output.shape).astype(np.float32)
+    Tfg.backward([output], [Tfg.array(head, dtype=output.dtype)])
+    return [output.numpy(), *(array.grad.numpy() for array in arrays)]
+
+
+def make_inputs(*shapes):
+    generator = np.random.default_rng(0)
+    return [generator.normal(size=shape).astype(np.float32) for shape in shapes]
+
+
+def test_the_matmul_method_multiplies():
+    a, b = np.arange(6).reshape(2, 3), np.arange(12).reshape(3, 4)
+    np.testing.assert_array_equal(Tfg.array(a).matmul(Tfg.array(b)).numpy(), a @ b)
+
+
+@pytest.mark.parametrize("layout", [FIRST, LAST])
+@pytest.mark.parametrize("window", [4, 300])
+def test_the_gradient_goes_to_the_first_maximum(layout, window):
+    x = np.zeros((1, 9, window), np.float32)
+    x[0, :, 1::2] = 1
+    x[0, 0, 2:] = np.nan
+    x[0, 1] = -np.inf
+    expected = np.zeros(x.shape, bool)
+    expected[0, range(9), [2, 0] + [1] * 7] = True
+
+    axes = (0, 1, 2) if layout == FIRST else (0, 2, 1)
+    for level in cpu_levels():
+        with cpu_level(level):
+            _, gradient = differentiate("max_pool", [x.transpose(axes)], {"layout": layout})
+        np.testing.assert_array_equal(gradient != 0, expected.transpose(axes))
+
+
+@pytest.mark.parametrize("channels", [16, 64])
+@pytest.mark.parametrize("mean", [0, 3])
+def test_winograd_keeps_its_error_bound(channels, mean):
+    x, weight = make_inputs((2, channels, 16, 16), (channels, channels, 3, 3))
+    inputs = [x + mean, weight]
+    wide = [values.astype(np.float64) for values in inputs]
+    _, *gradients = differentiate("convolution", wide, {"padding": 1})
+    expected = [convolve({"padding": 1}, *wide), *gradients]
+
+    for got, wanted in zip(
+        differentiate("convolution", inputs, {"padding": 1}), expected, strict=True
+    ):
+        assert np.abs(got - wanted).max() <= 1e-5 * np.abs(wanted).max()
+
+
+@pytest.mark.parametrize(
+    ("operator", "shapes", "parameters"),
+    [
+        ("fully_connected", [(150, 300), (203, 300), (203,)], {"activation": "relu"}),
+        ("fully_connected", [(2, 700), (1003, 700), (1003,)], {}),
+        ("matmul", [(3, 700), (700, 1003)], {}),
+        ("matmul", [(600, 260), (260, 300)], {}),
+        ("convolution", [(9, 3, 30, 30), (8, 3, 3, 3), (8,)], {"activation": "relu"}),
+        ("convolution", [(1, 16, 40, 40), (16, 16, 3, 3), (16,)], {"padding": 1}),
+        ("convolution", [(1, 12, 60, 60), (12, 12, 3, 3), (12,)], {"stride": 2}),
+        ("average_pool", [(9, 20, 20, 40)], {"kernel": 3, "stride": 1, "layout": LAST}),
+    ],
+)
+def test_results_do_not_depend_on_the_number_of_workers(operator, shapes, parameters):
+    inputs = make_inputs(*shapes)
+    previous = ENGINE.props.workers
+    try:
+        ENGINE.props.workers = 1
+        expected = differentiate(operator, inputs, parameters)
+        for workers in (2, 7):
+            ENGINE.props.workers = workers
+            actual = differentiate(operator, inputs, parameters)
+            for got, wanted in zip(actual, expected, strict=True):
+                np.testing.assert_array_equal(got, wanted)
+    finally:
+        ENGINE.props.workers = previous
