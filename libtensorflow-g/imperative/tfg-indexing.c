@@ -208,6 +208,9 @@ tfg_ndarray_index_full (TfgNDArray *self,
   /* Always a new object, so that releasing the result leaves @self alone. */
   if (part == self)
     return TFG_INVOKE (&tfg_op_reshape, TFG_TO_SHAPE (plan.shape), error, self);
+
+  /* A reshaped copy shares its memory with no other array, and so takes recorded writes. */
+  part->is_view = part->raw.storage == self->raw.storage;
   return g_steal_pointer (&part);
 }
 

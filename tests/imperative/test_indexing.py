@@ -264,3 +264,22 @@ def test_a_released_array_is_an_error(index):
     ):
         with fails("RELEASED"):
             call()
+
+
+def test_a_part_can_be_updated_in_place():
+    data = np.arange(6.0).reshape(2, 3)
+    x = Tfg.array(data)
+    for index in (1, np.s_[:, ::2], [1, 1, 0], data > 2):
+        x[index] += 1
+        data[index] += 1
+    assert_same(x, data)
+
+
+def test_an_update_of_a_column_is_recorded():
+    x = Tfg.array(np.ones((2, 3)))
+    x.attach_grad()
+    with Tfg.record():
+        y = x * 2
+        y[:, 1] += x[:, 2]
+    y.backward()
+    assert_same(x.grad, np.array([[2.0, 2, 3]] * 2))
