@@ -1,0 +1,79 @@
+"""What `meson install` leaves is enough to build and run programs."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BUILD_DIR = Path(os.environ["TFG_BUILD_DIR"])
+PACKAGE = "tensorflow-g-1"
+
+
+def run(*command, **environment):
+    """Runs the command where it cannot see the build."""
+    hidden = ("GI_TYPELIB_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+    base = {name: value for name, value in os.environ.items() if name not in hidden}
+    environment = base | {name: str(value) for name, value in environment.items()}
+    return subprocess.check_output(command, env=environment, text=True)
+
+
+def introspect(topic):
+    return json.loads((BUILD_DIR / "meson-info" / f"intro-{topic}.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("root")
+    outputs = [target["filename"][0] for target in introspect("targets") if target["installed"]]
+    run("ninja", "-C", BUILD_DIR, *(os.path.relpath(name, BUILD_DIR) for name in outputs))
+    tags = "runtime,devel,typelib,python-runtime,i18n"
+    run("meson", "install", "-C", BUILD_DIR, "--no-rebuild", "--tags", tags, "--destdir", root)
+
+    (description,) = root.rglob(f"{PACKAGE}.pc")
+    description.write_text(re.sub("(?m)^prefix=", f"prefix={root}", description.read_text()))
+    return root
+
+
+def folder_of(root, name):
+    (path,) = root.rglob(name)
+    return path.parent
+
+
+def pkg_config(root, *options):
+    path = folder_of(root, f"{PACKAGE}.pc")
+    return run("pkg-config", *options, PACKAGE, PKG_CONFIG_PATH=path).split()
+
+
+def test_c_program_builds_and_runs(root, tmp_path):
+    source, program = Path(__file__).with_name("installed.c"), tmp_path / "installed"
+    flags = pkg_config(root, "--cflags", "--libs")
+    run("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", source, "-o", program, *flags)
+
+    output = run(program, LD_LIBRARY_PATH=folder_of(root, f"lib{PACKAGE}.so.0"))
+    assert output.split() == [*pkg_config(root, "--modversion"), "2", "4", "6"]
+    assert f"[lib{PACKAGE}.so.0]" in run("readelf", "--dynamic", program)
+
+
+def test_python_finds_the_overrides(root):
+    script = (
+        "import gi; gi.require_version('Tfg', '1.0'); from gi.repository import Tfg;"
+        "x = Tfg.array([1, 2, 3]); print((x + x).numpy().tolist())"
+    )
+    output = run(
+        "/usr/bin/python3",
+        "-c",
+        script,
+        GI_TYPELIB_PATH=folder_of(root, "Tfg-1.0.typelib"),
+        LD_LIBRARY_PATH=folder_of(root, f"lib{PACKAGE}.so.0"),
+        PYTHONPATH=folder_of(root, "gi"),
+    )
+    assert output == "[2, 4, 6]\n"
+
+
+def test_no_private_header_is_installed(root):
+    headers = [path.name for path in root.rglob("*.h")]
+    assert "tensorflow-g.h" in headers
+    assert [name for name in headers if "private" in name or name == "config.h"] == []
