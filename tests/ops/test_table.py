@@ -32,17 +32,6 @@ ROWS = {name: row for name, row in TABLE.items() if isinstance(row, Row)}
 FAILURES = {name: row for name, row in TABLE.items() if isinstance(row, Fails)}
 
 
-@pytest.fixture(autouse=True)
-def _numpy_2_rules():
-    if hasattr(np, "_set_promotion_state"):
-        previous = np._get_promotion_state()
-        np._set_promotion_state("weak")
-    with np.errstate(all="ignore"):
-        yield
-    if hasattr(np, "_set_promotion_state"):
-        np._set_promotion_state(previous)
-
-
 def run(row, inputs):
     """The outputs and then the updated inputs."""
     arrays = upload(inputs)

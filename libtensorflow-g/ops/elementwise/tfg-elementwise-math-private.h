@@ -34,7 +34,12 @@
 #define TFG_SIGN(x) ((x) > 0 ? 1 : (x) < 0 ? -1 : TFG_ABS (x))
 #define TFG_MAXIMUM(a, b) ((((a) > (b)) | TFG_ISNAN (a)) ? (a) : (b))
 #define TFG_MINIMUM(a, b) ((((a) < (b)) | TFG_ISNAN (a)) ? (a) : (b))
-#define TFG_CLIP(x, low, high) TFG_MINIMUM (TFG_MAXIMUM (x, low), high)
+/* minimum (maximum (x, low), high), whose nested form the compiler does not vectorize. */
+#define TFG_CLIP(x, low, high)                                                                     \
+  ((((((x) > (high)) | ((low) > (high))) & TFG_EQUAL (x, x) & TFG_EQUAL (low, low)) |              \
+    TFG_ISNAN (high))                                                                              \
+       ? (high)                                                                                    \
+       : TFG_MAXIMUM (x, low))
 #define TFG_WHERE(condition, a, b) ((condition) ? (a) : (b))
 
 /* Tests and bits. */
