@@ -42,8 +42,8 @@
 
 typedef float TfgVectorF32 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
 typedef double TfgVectorF64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
-typedef __typeof__ ((TfgVectorF32){ 0 } < 0) TfgMaskF32;
-typedef __typeof__ ((TfgVectorF64){ 0 } < 0) TfgMaskF64;
+typedef gint32 TfgMaskF32 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
+typedef gint64 TfgMaskF64 __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
 
 #define TFG_VECTOR_INLINE static inline __attribute__ ((always_inline, unused))
 

@@ -83,11 +83,18 @@
 #define TFG_ARCCOSH(x) TFG_MATH (acosh, x)
 #define TFG_ARCTANH(x) TFG_MATH (atanh, x)
 #define TFG_ARCTAN2(a, b) TFG_MATH (atan2, a, b)
-#define TFG_POWER(a, b) TFG_MATH (pow, a, b)
 #define TFG_FLOOR(x) TFG_MATH (floor, x)
 #define TFG_CEIL(x) TFG_MATH (ceil, x)
 #define TFG_ROUND(x) TFG_MATH (rint, x)
 #define TFG_TRUNC(x) TFG_MATH (trunc, x)
+
+/* Vector libraries are slow for a negative base, so a whole power takes the sign out first. */
+#define TFG_IS_SIGNED_POWER(a, b) (((a) < 0) & (TFG_ROUND (b) == (b)))
+#define TFG_POWER_SIGN(a, b)                                                                       \
+  TFG_SELECT (TFG_IS_SIGNED_POWER (a, b) & (TFG_ROUND ((b) / 2) != (b) / 2), TFG_NUMBER (a, -1),   \
+              TFG_NUMBER (a, 1))
+#define TFG_POWER(a, b)                                                                            \
+  (TFG_POWER_SIGN (a, b) * TFG_MATH (pow, TFG_SELECT (TFG_IS_SIGNED_POWER (a, b), -(a), a), b))
 
 /* Their gradients. */
 #define TFG_ABS_BACKWARD(g, x) ((g) *TFG_SIGN (x))
