@@ -50,10 +50,10 @@ def test_scalars_are_weak(name, scalar):
     check_scalar(name, scalar)
 
 
-@pytest.mark.parametrize("name", ["add", "divide", "less"] if HAS_NUMPY_2 else ["add"])
+@pytest.mark.parametrize("name", ["add", "divide"] if HAS_NUMPY_2 else ["add"])
 @pytest.mark.parametrize("scalar", [-1, 300, 2**40, 2**63])
 def test_scalars_beyond_a_dtype(name, scalar):
-    """The preview of the new rules in NumPy 1 refuses these in a division or a comparison."""
+    """NumPy 1 refuses these in a division. The table checks comparisons, against Python's."""
     check_scalar(name, scalar)
 
 
