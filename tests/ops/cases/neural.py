@@ -172,7 +172,7 @@ ROWS = [
     layer_norm((2, 3, 4, 5), axis=2, epsilon=0.1),
     layer_norm((601, 131)),
     layer_norm((20, 4099)),
-    layer_norm((3, 500), mean=1000.0, tolerance=40),
+    layer_norm((3, 500), mean=1000.0, tolerance=20),
     layer_norm((0, 3)),
     layer_norm((3, 0)),
     Fails("layer_norm", [normal(2, 3), normal(3), normal(2)], {}, "SHAPE", "“beta”"),

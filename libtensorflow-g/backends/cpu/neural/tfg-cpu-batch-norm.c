@@ -120,9 +120,9 @@ measure_tile (const Job *job, TfgTile tile, gint64 band, gint64 channel)
   gint64 slot = band * job->n_channels + channel;
   double means[TFG_MAX_GROUPS];
 
-  job->loops->sum (tile, x, job->sums + slot);
+  job->loops->mean (tile, x, means);
   for (gint64 g = 0; g < tile.n_groups; g++)
-    means[g] = job->sums[slot + g] / (double) (tile.n_runs * tile.run_length);
+    job->sums[slot + g] = means[g] * (double) (tile.n_runs * tile.run_length);
   job->loops->sum_squares (tile, x, means, job->second_sums + slot);
 }
 

@@ -32,6 +32,8 @@ typedef struct
   /* Each of these sets one result for each group. The largest passes over NaN. */
   void (*largest) (TfgTile tile, gconstpointer x, double *results);
   void (*sum) (TfgTile tile, gconstpointer x, double *results);
+  /* Taken about the group's first element, so that a large mean costs no digits; 0 if empty. */
+  void (*mean) (TfgTile tile, gconstpointer x, double *results);
   /* Of (x - centre)². */
   void (*sum_squares) (TfgTile tile, gconstpointer x, TfgPerGroup centre, double *results);
   /* Of (x - centre) * y. */

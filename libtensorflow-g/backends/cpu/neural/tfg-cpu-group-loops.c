@@ -86,6 +86,16 @@ LOOP (largest, (TfgTile tile, gconstpointer x, double *results),
 LOOP (sum, (TfgTile tile, gconstpointer x, double *results),
       SUM (AT (x)))
 
+LOOP (mean, (TfgTile tile, gconstpointer x, double *results),
+      double count = (double) (tile.n_runs * tile.run_length);
+      double centre[TFG_MAX_GROUPS];
+
+      for (gint64 g = 0, i = tile.offset; g < tile.n_groups; g++, i += tile.run_length)
+        centre[g] = count > 0 ? AT (x) : 0;
+      SUM (CENTRED)
+      for (gint64 g = 0; g < tile.n_groups; g++)
+        results[g] = centre[g] + results[g] / MAX (count, 1);)
+
 LOOP (sum_squares, (TfgTile tile, gconstpointer x, TfgPerGroup centre, double *results),
       SUM (SQUARE (CENTRED)))
 
@@ -154,9 +164,10 @@ DEFINE_EXP (f64, double, TFG_LANES_F64)
 
 #define LOOPS(suffix)                                                                              \
   {                                                                                                \
-    largest_##suffix, sum_##suffix, sum_squares_##suffix, sum_products_##suffix, exp_##suffix,     \
-        affine_##suffix, affine_plus_##suffix, product_##suffix, squared_difference_##suffix,      \
-        keep_##suffix, affine_by_place_##suffix, affine_by_place_backward_##suffix                 \
+    largest_##suffix, sum_##suffix, mean_##suffix, sum_squares_##suffix, sum_products_##suffix,    \
+        exp_##suffix, affine_##suffix, affine_plus_##suffix, product_##suffix,                     \
+        squared_difference_##suffix, keep_##suffix, affine_by_place_##suffix,                      \
+        affine_by_place_backward_##suffix                                                          \
   }
 
 TFG_DEFINE_AT_LEVELS (TfgGroupLoops, tfg_group_loops_f32, LOOPS (f32));

@@ -60,9 +60,7 @@ normalize_rows (gint64 begin, gint64 end, gpointer data)
       double *means = (double *) outputs[TFG_NORM_MEAN].data + row;
       double *inverses = (double *) outputs[TFG_NORM_INVERSE_DEVIATION].data + row;
 
-      job->loops->sum (tile, inputs[TFG_NORM_X].data, means);
-      for (gint64 g = 0; g < tile.n_groups; g++)
-        means[g] /= count;
+      job->loops->mean (tile, inputs[TFG_NORM_X].data, means);
       job->loops->sum_squares (tile, inputs[TFG_NORM_X].data, means, inverses);
       for (gint64 g = 0; g < tile.n_groups; g++)
         inverses[g] = 1 / sqrt (inverses[g] / count + epsilon);
