@@ -112,7 +112,7 @@ CHANNELS = [normal(3), normal(3), normal(3), uniform(3)]
 ROWS = [
     *softmax_rows(normal(4, 10), dtypes=FLOATS),
     *softmax_rows(normal(3, 5, 7), 1, dtypes=WIDE),
-    *softmax_rows(normal(5, 301), 0),
+    *softmax_rows(normal(5, 901), 0),
     *softmax_rows(normal(1031, 11)),
     *softmax_rows(normal(5, 4099, deviation=3)),
     *softmax_rows(normal(3, 70, 131), -2),
@@ -157,7 +157,7 @@ ROWS = [
     *(squared_error(shape, "mean") for shape in ((), (0, 3))),
     Fails("squared_error", [normal(3, 1), normal(3)], {}, "SHAPE", "(3, 1), not (3,)"),
     *batch_norm_rows((6, 3, 5), FLOATS),
-    *batch_norm_rows((301, 131), momentum=0.5, epsilon=1e-3),
+    *batch_norm_rows((131, 531), momentum=0.5, epsilon=1e-3),
     *batch_norm_rows((23, 3, 29, 29)),
     *batch_norm_rows((4, 9, 9, 5), axis=-1),
     *batch_norm_rows((3, 20011), axis=0),

@@ -10,6 +10,8 @@
 
 #define TILE_ELEMENTS 16384
 #define MIN_TILE_WIDTH 2048
+/* The bands are merged by one thread, so there must be few of them. */
+#define MIN_GROUP_ELEMENTS 64
 
 typedef struct _Job Job;
 
@@ -50,6 +52,7 @@ prepare (Job *job, TfgKernelCall *call, GError **error)
   job->inner = MAX (tfg_shape_product (&x->shape, axis + 1, x->shape.ndim), 1);
   job->block_length = MIN (CLAMP (MIN_TILE_WIDTH / job->inner, 1, TFG_MAX_GROUPS), job->n_channels);
   job->band_length = tfg_count_pieces (TILE_ELEMENTS, job->block_length * job->inner);
+  job->band_length = MAX (job->band_length, MIN_GROUP_ELEMENTS / job->inner);
   job->n_bands = tfg_count_pieces (job->outer, job->band_length);
 
   job->scales = tfg_kernel_call_get_temp (

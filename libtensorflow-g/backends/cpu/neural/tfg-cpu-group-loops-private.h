@@ -7,7 +7,7 @@
  * to a few numbers, then map each element with its group's numbers. They cut their arrays into
  * tiles that stay in the cache, and run these loops over a tile, one after the other. */
 
-#define TFG_MAX_GROUPS 128
+#define TFG_MAX_GROUPS 512
 
 /* Element j of run r of group g is at @offset + r * @run_stride + g * @run_length + j, in every
  * array given to a loop. Runs of one element are vectorized across the groups. */
@@ -84,8 +84,8 @@ typedef struct
                                     TfgPerGroup scale,
                                     gconstpointer gamma,
                                     gconstpointer head,
-                                    double *gamma_sums,
-                                    double *beta_sums,
+                                    gpointer gamma_sums,
+                                    gpointer beta_sums,
                                     gpointer out);
 } TfgGroupLoops;
 

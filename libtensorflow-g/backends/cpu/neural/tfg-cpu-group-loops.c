@@ -9,8 +9,9 @@
 #define SIMD_REDUCTION(sign)
 #endif
 
-/* A run is reduced in its own precision, in pieces so short that the error stays small. */
+/* Elements are reduced in their own precision, in pieces so short that the error stays small. */
 #define PIECE 1024
+#define PIECE_OF_RUNS 64
 
 /* The bodies below see the element's index as i, its group as g and its place in the run as j. */
 
@@ -26,35 +27,50 @@
     __VA_ARGS__;                                                                                   \
   }
 
-#define ACROSS_GROUPS(...)                                                                         \
-  for (gint64 r = 0; r < tile.n_runs; r++)                                                         \
+#define ACROSS_GROUPS(begin, end, ...)                                                             \
+  for (gint64 r = (begin); r < (end); r++)                                                         \
     TFG_SIMD_LOOP for (gint64 g = 0; g < tile.n_groups; g++)                                       \
     {                                                                                              \
       gint64 i = tile.offset + r * tile.run_stride + g;                                            \
       __VA_ARGS__;                                                                                 \
     }
 
+#define EACH_GROUP TFG_SIMD_LOOP for (gint64 g = 0; g < tile.n_groups; g++)
+
 #define MAP(value)                                                                                 \
   if (tile.run_length == 1)                                                                        \
-    ACROSS_GROUPS (((Real *) out)[i] = (value))                                                    \
+    ACROSS_GROUPS (0, tile.n_runs, ((Real *) out)[i] = (value))                                    \
   else                                                                                             \
     ALONG_RUNS (((Real *) out)[i] = (value))
 
-#define REDUCE(sign, combine, identity, value)                                                     \
-  for (gint64 g = 0; g < tile.n_groups; g++)                                                       \
-    results[g] = (identity);                                                                       \
-  if (tile.run_length == 1)                                                                        \
-    ACROSS_GROUPS (results[g] = combine ((double) (value), results[g]))                            \
-  else                                                                                             \
-    EACH_RUN for (gint64 first = start; first < start + tile.run_length; first += PIECE)           \
+#define REDUCE_ACROSS_GROUPS(combine, identity, value)                                             \
+  for (gint64 first = 0; first < tile.n_runs; first += PIECE_OF_RUNS)                              \
     {                                                                                              \
-      gint64 end = MIN (first + PIECE, start + tile.run_length);                                   \
-      Real partial = (identity);                                                                   \
-      SIMD_REDUCTION (sign)                                                                        \
-      for (gint64 i = first; i < end; i++)                                                         \
-        partial = combine ((value), partial);                                                      \
-      results[g] = combine ((double) partial, results[g]);                                         \
+      Real partials[TFG_MAX_GROUPS];                                                               \
+                                                                                                   \
+      EACH_GROUP partials[g] = (identity);                                                         \
+      ACROSS_GROUPS (first, MIN (first + PIECE_OF_RUNS, tile.n_runs),                              \
+                     partials[g] = combine ((value), partials[g]))                                 \
+      EACH_GROUP results[g] = combine ((double) partials[g], results[g]);                          \
     }
+
+#define REDUCE_ALONG_RUNS(sign, combine, identity, value)                                          \
+  EACH_RUN for (gint64 first = start; first < start + tile.run_length; first += PIECE)             \
+  {                                                                                                \
+    gint64 end = MIN (first + PIECE, start + tile.run_length);                                     \
+    Real partial = (identity);                                                                     \
+                                                                                                   \
+    SIMD_REDUCTION (sign)                                                                          \
+    for (gint64 i = first; i < end; i++) partial = combine ((value), partial);                     \
+    results[g] = combine ((double) partial, results[g]);                                           \
+  }
+
+#define REDUCE(sign, combine, identity, value)                                                     \
+  EACH_GROUP results[g] = (identity);                                                              \
+  if (tile.run_length == 1)                                                                        \
+    REDUCE_ACROSS_GROUPS (combine, identity, value)                                                \
+  else                                                                                             \
+    REDUCE_ALONG_RUNS (sign, combine, identity, value)
 
 #define ADD(a, b) ((a) + (b))
 #define SUM(value) REDUCE (+, ADD, 0, value)
@@ -62,8 +78,13 @@
 
 #define AT(array) (((const Real *) (array))[i])
 #define AT_PLACE(array) (((const Real *) (array))[j])
-#define OF_GROUP(numbers) ((Real) (numbers)[g])
+#define OF_GROUP(numbers) (narrow_##numbers[g])
 #define CENTRED (AT (x) - OF_GROUP (centre))
+
+/* Converts the groups' numbers once, for OF_GROUP. */
+#define NARROW(numbers)                                                                            \
+  Real narrow_##numbers[TFG_MAX_GROUPS];                                                           \
+  EACH_GROUP narrow_##numbers[g] = (Real) (numbers)[g]
 
 /* Defines NAME_f32 and NAME_f64, in whose bodies Real is the type of an element. */
 #define LOOP(name, parameters, ...)                                                                \
@@ -88,32 +109,37 @@ LOOP (sum, (TfgTile tile, gconstpointer x, double *results),
 
 LOOP (mean, (TfgTile tile, gconstpointer x, double *results),
       double count = (double) (tile.n_runs * tile.run_length);
-      double centre[TFG_MAX_GROUPS];
+      Real narrow_centre[TFG_MAX_GROUPS];
 
       for (gint64 g = 0, i = tile.offset; g < tile.n_groups; g++, i += tile.run_length)
-        centre[g] = count > 0 ? AT (x) : 0;
+        OF_GROUP (centre) = count > 0 ? AT (x) : 0;
       SUM (CENTRED)
       for (gint64 g = 0; g < tile.n_groups; g++)
-        results[g] = centre[g] + results[g] / MAX (count, 1);)
+        results[g] = OF_GROUP (centre) + results[g] / MAX (count, 1);)
 
 LOOP (sum_squares, (TfgTile tile, gconstpointer x, TfgPerGroup centre, double *results),
+      NARROW (centre);
       SUM (SQUARE (CENTRED)))
 
 LOOP (sum_products,
       (TfgTile tile, gconstpointer x, TfgPerGroup centre, gconstpointer y, double *results),
+      NARROW (centre);
       SUM (CENTRED * AT (y)))
 
 LOOP (affine,
       (TfgTile tile, gconstpointer x, TfgPerGroup centre, TfgPerGroup scale, TfgPerGroup shift,
        gpointer out),
+      NARROW (centre); NARROW (scale); NARROW (shift);
       MAP (CENTRED * OF_GROUP (scale) + OF_GROUP (shift)))
 
 LOOP (affine_plus,
       (TfgTile tile, gconstpointer x, TfgPerGroup centre, TfgPerGroup scale, TfgPerGroup shift,
        gconstpointer y, TfgPerGroup weight, gpointer out),
+      NARROW (centre); NARROW (scale); NARROW (shift); NARROW (weight);
       MAP (CENTRED * OF_GROUP (scale) + OF_GROUP (shift) + AT (y) * OF_GROUP (weight)))
 
 LOOP (product, (TfgTile tile, gconstpointer x, TfgPerGroup centre, gconstpointer y, gpointer out),
+      NARROW (centre);
       MAP (CENTRED * AT (y)))
 
 LOOP (squared_difference, (TfgTile tile, gconstpointer x, gconstpointer y, gpointer out),
@@ -126,15 +152,17 @@ LOOP (keep, (TfgTile tile, gconstpointer x, const guint8 *kept, double scale, gp
 LOOP (affine_by_place,
       (TfgTile tile, gconstpointer x, TfgPerGroup centre, TfgPerGroup scale, gconstpointer gamma,
        gconstpointer beta, gpointer out),
+      NARROW (centre); NARROW (scale);
       ALONG_RUNS (((Real *) out)[i] =
                       CENTRED * OF_GROUP (scale) * AT_PLACE (gamma) + AT_PLACE (beta)))
 
 LOOP (affine_by_place_backward,
       (TfgTile tile, gconstpointer x, TfgPerGroup centre, TfgPerGroup scale, gconstpointer gamma,
-       gconstpointer head, double *gamma_sums, double *beta_sums, gpointer out),
+       gconstpointer head, gpointer gamma_sums, gpointer beta_sums, gpointer out),
+      NARROW (centre); NARROW (scale);
       ALONG_RUNS (Real slope = AT (head);
-                  gamma_sums[j] += CENTRED * OF_GROUP (scale) * slope;
-                  beta_sums[j] += slope;
+                  ((Real *) gamma_sums)[j] += CENTRED * OF_GROUP (scale) * slope;
+                  ((Real *) beta_sums)[j] += slope;
                   ((Real *) out)[i] = slope * AT_PLACE (gamma)))
 
 /* clang-format on */

@@ -11,6 +11,8 @@
 /* The backward pass cuts the rows into bands, each with sums of its own for gamma and beta. */
 #define MAX_BANDS 64
 #define MIN_BAND_LENGTH 16
+/* This many rows are summed in their own precision before they join those sums. */
+#define PIECE_LENGTH 64
 
 typedef struct
 {
@@ -22,6 +24,8 @@ typedef struct
   gint64 band_length;
   /* For each band, a row for gamma and a row for beta. */
   double *sums;
+  /* The same for the piece at hand, in the dtype of x. */
+  char *partials;
 } Job;
 
 static Job
@@ -82,7 +86,7 @@ run_layer_norm (TfgKernelCall *call, GError **error)
 
 /* With y the normalized x and h = head * gamma: (h - mean (h) - y * mean (h * y)) / deviation. */
 static void
-differentiate_tile (const Job *job, TfgTile tile, gint64 row, double *sums)
+differentiate_tile (const Job *job, TfgTile tile, gint64 row, char *partials)
 {
   const TfgTensor *inputs = job->call->inputs;
   gconstpointer x = inputs[TFG_NORM_BACKWARD_X].data;
@@ -94,7 +98,8 @@ differentiate_tile (const Job *job, TfgTile tile, gint64 row, double *sums)
 
   job->loops->affine_by_place_backward (
       tile, x, means, inverses, inputs[TFG_NORM_BACKWARD_GAMMA].data,
-      inputs[TFG_NORM_BACKWARD_HEAD].data, sums, sums + job->row_length, out);
+      inputs[TFG_NORM_BACKWARD_HEAD].data, partials,
+      partials + job->row_length * tfg_dtype_size (inputs[0].dtype), out);
   job->loops->sum (tile, out, shifts);
   job->loops->sum_products (tile, x, means, out, scales);
   for (gint64 g = 0; g < tile.n_groups; g++)
@@ -106,18 +111,31 @@ differentiate_tile (const Job *job, TfgTile tile, gint64 row, double *sums)
 }
 
 static void
+differentiate_piece (const Job *job, gint64 band, gint64 begin, gint64 end)
+{
+  gint64 width = 2 * job->row_length;
+  TfgTensor partials = { .dtype = job->call->inputs[0].dtype };
+  gsize size = width * tfg_dtype_size (partials.dtype);
+
+  partials.data = memset (job->partials + band * size, 0, size);
+  for (gint64 row = begin; row < end; row += job->tile_length)
+    differentiate_tile (job, get_tile (job, row, end), row, partials.data);
+  for (gint64 i = 0; i < width; i++)
+    job->sums[band * width + i] += tfg_tensor_get (&partials, i);
+}
+
+static void
 differentiate_bands (gint64 begin, gint64 end, gpointer data)
 {
   const Job *job = data;
 
   for (gint64 band = begin; band < end; band++)
     {
-      double *sums = job->sums + 2 * band * job->row_length;
       gint64 last = MIN ((band + 1) * job->band_length, job->n_rows);
 
-      memset (sums, 0, 2 * job->row_length * sizeof (double));
-      for (gint64 row = band * job->band_length; row < last; row += job->tile_length)
-        differentiate_tile (job, get_tile (job, row, last), row, sums);
+      memset (job->sums + 2 * band * job->row_length, 0, 2 * job->row_length * sizeof (double));
+      for (gint64 row = band * job->band_length; row < last; row += PIECE_LENGTH)
+        differentiate_piece (job, band, row, MIN (row + PIECE_LENGTH, last));
     }
 }
 
@@ -131,10 +149,11 @@ run_layer_norm_backward (TfgKernelCall *call, GError **error)
                          MAX (GRAIN_ELEMENTS / job.row_length, MIN_BAND_LENGTH));
 
   gint64 n_bands = MAX (tfg_count_pieces (job.n_rows, job.band_length), 1);
-  job.sums = tfg_kernel_call_get_temp (call, n_bands * width * sizeof (double), error);
+  job.sums = tfg_kernel_call_get_temp (call, 2 * n_bands * width * sizeof (double), error);
   if (job.sums == NULL)
     return FALSE;
 
+  job.partials = (char *) (job.sums + n_bands * width);
   tfg_parallel_range (n_bands, 1, differentiate_bands, &job);
   for (gint64 band = 1; band < n_bands; band++)
     for (gint64 i = 0; i < width; i++)
