@@ -3,6 +3,7 @@
 Python runs signal handlers only between its own instructions, so a long wait is cut into slices.
 """
 
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -17,10 +18,36 @@ SLICE_US = 50_000
 TimedWait = Callable[[int], Any]
 
 
+def _run_slice(timed: TimedWait) -> None:
+    # After a slice that timed out, the first Python code to run is the constructor of its
+    # GLib.Error, so that is where a signal handler raises. PyGObject hands the exception to
+    # sys.excepthook and raises RuntimeError instead; we take it back from there.
+    interruptions: list[BaseException] = []
+    outer_hook = sys.excepthook
+
+    def hook(kind: Any, exception: BaseException, traceback: Any) -> None:
+        if traceback is not None and traceback.tb_frame.f_code is GLib.Error.__init__.__code__:
+            interruptions.append(exception)
+        else:
+            outer_hook(kind, exception, traceback)
+
+    sys.excepthook = hook
+    try:
+        timed(SLICE_US)
+    except RuntimeError:
+        if not interruptions:
+            raise
+    finally:
+        if sys.excepthook is hook:
+            sys.excepthook = outer_hook
+    if interruptions:
+        raise interruptions.pop().with_traceback(None)
+
+
 def _ends_within_slice(timed: TimedWait) -> bool:
     start = time.monotonic_ns() // 1000
     try:
-        timed(SLICE_US)
+        _run_slice(timed)
     except GLib.Error as error:
         # A task can fail with this code too, but its error does not take a whole slice to arrive.
         elapsed = time.monotonic_ns() // 1000 - start
@@ -46,12 +73,13 @@ def _wait_long(timed: TimedWait, start: Callable[..., None], finish: Callable[[A
     # Each slice also covers what other threads have pushed since the last, so slices alone might
     # never end. The asynchronous wait keeps its goal; the slices run this thread's own tasks and
     # detect deadlock.
-    results: list[Any] = []
+    results: dict[Any, Any] = {}
     cancellable = Gio.Cancellable()
     main_context = GLib.MainContext()
     main_context.push_thread_default()
     try:
-        start(cancellable, lambda _source, result: results.append(result))
+        # A callback written in Python could be interrupted, and PyGObject would swallow that.
+        start(cancellable, results.__setitem__)
     finally:
         main_context.pop_thread_default()
 
@@ -65,4 +93,4 @@ def _wait_long(timed: TimedWait, start: Callable[..., None], finish: Callable[[A
     finally:
         while not results:
             main_context.iteration(True)
-    finish(results[0])
+    finish(*results.values())

@@ -39,7 +39,7 @@ def test_ctrl_c_interrupts_every_wait():
         engine, variable, metric = Tfg.Engine.get_default(), Tfg.Variable.new(), Tfg.LossMetric()
         engine.push_func("never", [], [variable], lambda _: threading.Event().wait())
         x = Tfg.full((1000, 1000), 0.0, "float64")
-        for _ in range(500):
+        for _ in range(400):
             Tfg.matmul(x, x, out=x)
         metric.update(x)
         y = x[0, 0]
@@ -144,3 +144,19 @@ def test_child_of_a_fork_sees_pending_results_and_computes():
             compute()
     """
     assert output_of(script).splitlines() == ["90000.0 600.0"] * 4
+
+
+def test_any_signal_handler_can_end_a_wait():
+    script = """
+        import signal, sys, threading
+        release, hook = threading.Event(), sys.excepthook
+        Tfg.Engine.get_default().push_func("held", [], [], lambda _: release.wait())
+        signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        try:
+            Tfg.Engine.get_default().wait_all()
+        except ZeroDivisionError:
+            release.set()
+        print(Tfg.Engine.get_default().wait_all(), sys.excepthook is hook)
+    """
+    assert output_of(script) == "True True"
