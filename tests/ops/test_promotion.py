@@ -71,3 +71,17 @@ def test_bfloat16_promotes_as_float16_does(name, other):
         expected = np.result_type("float16", other).name.replace("float16", "bfloat16")
     result = Tfg.invoke(name, upload([convert([1], "bfloat16"), convert([1], other)]), [])
     assert Tfg.DType.get_name(result.dtype) == expected
+
+
+@pytest.mark.parametrize("narrow", ["float16", "bfloat16", "float32"])
+def test_gradients_return_to_the_dtypes_of_mixed_inputs(narrow):
+    a, b = upload([convert([[1, 2], [3, 4]], narrow), convert([5, 6], "float64")])
+    a.attach_grad()
+    b.attach_grad()
+    with Tfg.record():
+        # The array a gets gradients of two dtypes, which must add up.
+        result = Tfg.invoke("relu", [a], []) + a * b + a
+    result.backward()
+    of_a, of_b = download([a.grad, b.grad])
+    assert_close(of_a, convert([[7, 8], [7, 8]], narrow))
+    assert_close(of_b, convert([4, 6], "float64"))
