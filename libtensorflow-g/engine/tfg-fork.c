@@ -100,6 +100,9 @@ tfg_fork_set_up (void)
  *
  * Forking without this is safe too, but in the child all that unfinished tasks write has failed
  * with %TFG_ERROR_ABANDONED. Python calls it before every fork.
+ *
+ * GLib's own locks are not safe across a fork, so no other thread may be working with GObjects,
+ * ours included, at that moment.
  */
 void
 tfg_prepare_fork (void)

@@ -1,0 +1,10 @@
+c_support += files('support.c')
+
+c_tests += files(
+  'test-errors.c',
+  'test-lifecycle.c',
+  'test-limits.c',
+  'test-order.c',
+  'test-signals.c',
+  'test-waits.c',
+)
