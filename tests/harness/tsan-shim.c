@@ -161,3 +161,86 @@ g_atomic_rc_box_release_full (gpointer mem_block, GDestroyNotify clear_func)
   box_clear_func = clear_func;
   REAL (g_atomic_rc_box_release_full) (mem_block, acquire_and_clear_box);
 }
+
+/* Main contexts and GTask: handing a function over comes before its call. */
+
+typedef struct
+{
+  GSourceFunc func;
+  gpointer data;
+  GDestroyNotify notify;
+} Callback;
+
+static void
+callback_ref (gpointer callback)
+{
+  g_atomic_rc_box_acquire (callback);
+}
+
+static void
+callback_clear (gpointer data)
+{
+  Callback *callback = data;
+
+  if (callback->notify != NULL)
+    callback->notify (callback->data);
+}
+
+static void
+callback_unref (gpointer callback)
+{
+  g_atomic_rc_box_release_full (callback, callback_clear);
+}
+
+/* A main context calls this just before it dispatches. */
+static void
+callback_get (gpointer callback, GSource *source, GSourceFunc *func, gpointer *data)
+{
+  __tsan_acquire (callback);
+  *func = ((Callback *) callback)->func;
+  *data = ((Callback *) callback)->data;
+}
+
+void
+g_source_set_callback (GSource *source, GSourceFunc func, gpointer data, GDestroyNotify notify)
+{
+  static GSourceCallbackFuncs funcs = { callback_ref, callback_unref, callback_get };
+  Callback *callback = g_atomic_rc_box_new (Callback);
+
+  *callback = (Callback){ func, data, notify };
+  __tsan_release (callback);
+  g_source_set_callback_indirect (source, callback, &funcs);
+}
+
+guint
+g_idle_add_full (gint priority, GSourceFunc function, gpointer data, GDestroyNotify notify)
+{
+  g_autoptr (GSource) source = g_idle_source_new ();
+
+  g_source_set_priority (source, priority);
+  g_source_set_callback (source, function, data, notify);
+  return g_source_attach (source, NULL);
+}
+
+guint
+g_idle_add (GSourceFunc function, gpointer data)
+{
+  return g_idle_add_full (G_PRIORITY_DEFAULT_IDLE, function, data, NULL);
+}
+
+static void
+acquire_and_run (GTask *task, gpointer object, gpointer data, GCancellable *cancellable)
+{
+  GTaskThreadFunc task_func = g_object_get_data (G_OBJECT (task), "tsan-shim-func");
+
+  __tsan_acquire (task);
+  task_func (task, object, data, cancellable);
+}
+
+void
+g_task_run_in_thread (GTask *task, GTaskThreadFunc task_func)
+{
+  g_object_set_data (G_OBJECT (task), "tsan-shim-func", task_func);
+  __tsan_release (task);
+  REAL (g_task_run_in_thread) (task, acquire_and_run);
+}
