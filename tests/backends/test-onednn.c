@@ -120,7 +120,8 @@ multiplies_two_terms (TfgPrimitive *primitive)
   g_autofree float *scratch = g_new (float, tfg_primitive_get_scratch_size (primitive) + 1);
   float result = 0;
 
-  return tfg_primitive_run (primitive, (float[]){ 2, 3 }, (float[]){ 5, 7 }, &result, scratch) &&
+  return tfg_primitive_run (primitive, (float[]){ 2, 3 }, (float[]){ 5, 7 }, &result, NULL,
+                            scratch) &&
          result == 31;
 }
 

@@ -5,6 +5,9 @@
 /* Six rows of two vectors, with two vectors of b and one element of a, fill 15 of 16 registers. */
 #define MAX_ROWS 6
 
+/* A sum of so many terms takes long enough to fetch its place in c meanwhile. */
+#define LONG_DEPTH 96
+
 typedef Floats Sums[MAX_ROWS][2];
 
 /* Up to MAX_ROWS rows of a block. */
@@ -100,6 +103,8 @@ multiply_panel (const TfgBlock *block, const Strip *strip, gint64 column, int ro
   Sums sums;
 
   FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
+  if (block->depth >= LONG_DEPTH)
+    FOR_EACH_SUM __builtin_prefetch (strip->c + i * block->c_step + column + v * (PANEL - 1), 1);
 
   if (offsets != NULL)
     for (const gint64 *end = offsets + block->depth; offsets < end; offsets++, b += b_step)

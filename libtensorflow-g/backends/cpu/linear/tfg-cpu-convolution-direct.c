@@ -235,6 +235,7 @@ unpack (const TfgPlan *plan, float *total)
 const TfgMethod tfg_method_direct = {
   .tile = 1,
   .piece_pixels = 1024,
+  .least_pixels = 96,
   .prepare = prepare,
   .pack = pack,
   .forward = forward,

@@ -45,9 +45,10 @@ describe_images (TfgPrimitiveArray *array,
 }
 
 static TfgPrimitive *
-get_primitive (const TfgWindow *window, const TfgPieceShape *shape, TfgPrimitiveKind kind)
+get_primitive (const TfgConvolution *convolution, const TfgPieceShape *shape, TfgPrimitiveKind kind)
 {
-  TfgPrimitiveKey key = { .kind = kind };
+  const TfgWindow *window = &convolution->window;
+  TfgPrimitiveKey key = { .kind = kind, .has_bias = convolution->bias != NULL };
   TfgSteps steps = tfg_window_weight_steps (window);
   gint64 n_outputs = window->out_channels / window->groups;
   int n_axes = window->n_axes;
@@ -64,7 +65,10 @@ get_primitive (const TfgWindow *window, const TfgPieceShape *shape, TfgPrimitive
   /* A step that is never taken can be of any size, and would overflow oneDNN's offsets. */
   for (int i = 0, axis = 3 - n_axes; i < n_axes; i++, axis++)
     {
-      key.stride[i] = MIN (window->stride[axis], shape->input[axis]);
+      key.padding[i] = shape->padding[axis];
+      key.padding_after[i] = shape->padding_after[axis];
+      key.stride[i] =
+          MIN (window->stride[axis], shape->input[axis] + key.padding[i] + key.padding_after[i]);
       key.dilation[i] = window->kernel[axis] > 1 ? window->dilation[axis] : 1;
     }
   return tfg_primitive_get (&key);
@@ -75,7 +79,7 @@ get_pair (TfgPlan *plan, TfgPrimitiveKind kind, TfgPrimitive *pair[2])
 {
   for (int i = 0; i < 2; i++)
     {
-      pair[i] = get_primitive (&plan->convolution->window, &plan->shapes[i], kind);
+      pair[i] = get_primitive (plan->convolution, &plan->shapes[i], kind);
       if (pair[i] == NULL)
         return FALSE;
       plan->scratch_size = MAX (plan->scratch_size, tfg_primitive_get_scratch_size (pair[i]));
@@ -127,10 +131,10 @@ forward (const TfgPlan *plan, const TfgPiece *piece)
   gint64 channels = convolution->window.out_channels;
 
   if (!tfg_primitive_run (self->with_weight[piece->shape_index], piece->x, plan->shared,
-                          piece->output, piece->scratch))
+                          piece->output, convolution->bias, piece->scratch))
     return FALSE;
   plan->vectors->activate (piece->output, channels, tfg_piece_count_outputs (piece->shape),
-                           channels, convolution->bias, convolution->relu);
+                           channels, NULL, convolution->relu);
   return TRUE;
 }
 
@@ -143,13 +147,13 @@ backward (const TfgPlan *plan, const TfgPiece *piece)
   if (piece->partial != NULL)
     {
       if (!tfg_primitive_run (self->to_weight[piece->shape_index], piece->x, gradient,
-                              piece->gradient, piece->scratch))
+                              piece->gradient, NULL, piece->scratch))
         return FALSE;
       plan->vectors->add_rows (gradient, 0, 1, plan->partial_size, piece->partial);
     }
   return piece->x_gradient == NULL ||
          tfg_primitive_run (self->with_weight[piece->shape_index], piece->x_gradient, plan->shared,
-                            piece->gradient, piece->scratch);
+                            piece->gradient, NULL, piece->scratch);
 }
 
 static gboolean
@@ -176,6 +180,8 @@ release (TfgPlan *plan)
 const TfgMethod tfg_method_onednn = {
   .tile = 1,
   .piece_pixels = 1024,
+  .least_pixels = 128,
+  .own_padding = 3,
   .prepare = prepare,
   .pack = pack,
   .forward = forward,

@@ -6,9 +6,7 @@
 
 /* Everything here is cut by shape alone, because the cuts decide the order of the sums. */
 
-/* Pieces shrink to this many pixels so that there are MIN_PIECES to share out. */
-#define MIN_PIXELS 96
-#define MIN_PIECES 8
+#define WANTED_PIECES 32
 /* Multiplications that are worth a piece. */
 #define GRAIN (1 << 18)
 
@@ -26,14 +24,18 @@ typedef struct
   /* Of each image, along its outermost spatial axis. */
   gint64 n_bands;
   gint64 n_parts;
-  /* Neighbouring bands overlap in x's gradient, so the even ones go first and then the odd. */
-  int n_phases;
-  int phase;
 
   gboolean stages_input;
   gboolean stages_output;
+  gboolean stages_x_gradient;
   /* x's gradient is cleared, and the pieces are added to it. */
   gboolean adds_input;
+
+  /* Neighbouring bands overlap in x's gradient, so each part holds back that of its first piece
+   * until all have run. */
+  gint64 held_size;
+  float *held;
+  gint64 parity;
 
   /* Where each thing lies in a lane, in floats; the method's scratch space is at its start. */
   gint64 x_offset;
@@ -60,9 +62,9 @@ cut_pieces (Job *job)
   gint64 height = window->output[outer];
   gint64 image_pixels = tfg_volume (window->output);
   gint64 pixel_work = tfg_window_weight_steps (window).image * window->out_channels;
-  gint64 least = MAX (MIN_PIXELS, GRAIN / pixel_work);
+  gint64 least = MAX (job->method->least_pixels, GRAIN / pixel_work);
   gint64 target =
-      MIN (MAX (window->batch * image_pixels / MIN_PIECES, least), job->method->piece_pixels);
+      MIN (MAX (window->batch * image_pixels / WANTED_PIECES, least), job->method->piece_pixels);
   gint64 n_images = 1;
   gint64 n_rows = height;
 
@@ -72,7 +74,7 @@ cut_pieces (Job *job)
 
   if (image_pixels >= 2 * target)
     {
-      n_rows = tfg_count_blocks (height, image_pixels / target);
+      n_rows = tfg_count_blocks (height, tfg_round_to_blocks (image_pixels / target, 2));
       /* A band may overlap its neighbours, but not theirs. */
       if (convolution->x_gradient != NULL)
         n_rows = MAX (n_rows, tfg_window_span (window, outer) / window->stride[outer]);
@@ -81,9 +83,9 @@ cut_pieces (Job *job)
 
   job->n_bands = tfg_count_blocks (height, n_rows);
   job->n_pieces = tfg_count_blocks (window->batch, n_images) * job->n_bands;
-  return tfg_piece_shape_init (&shapes[0], window, job->method->tile, n_images, n_rows) &&
-         tfg_piece_shape_init (&shapes[1], window, job->method->tile,
-                               (window->batch - 1) % n_images + 1, (height - 1) % n_rows + 1);
+  return tfg_piece_shape_init (&shapes[0], window, job->method, n_images, n_rows) &&
+         tfg_piece_shape_init (&shapes[1], window, job->method, (window->batch - 1) % n_images + 1,
+                               (height - 1) % n_rows + 1);
 }
 
 static void
@@ -92,6 +94,7 @@ choose_staging (Job *job)
   const TfgConvolution *convolution = job->plan.convolution;
   const TfgWindow *window = &convolution->window;
   const TfgPieceShape *shape = &job->plan.shapes[0];
+  int outer = 3 - window->n_axes;
   gboolean banded = job->n_bands > 1;
   gboolean transposed = window->layout == TFG_LAYOUT_CHANNELS_FIRST;
 
@@ -101,18 +104,21 @@ choose_staging (Job *job)
     {
       gint64 extent = shape->input[i];
 
-      if (banded && i == 3 - window->n_axes)
+      if (banded && i == outer)
         extent = (job->n_bands - 1) * shape->output[i] * window->stride[i] +
                  job->plan.shapes[1].input[i];
-      job->stages_input |= window->padding[i] > 0 || extent != window->input[i];
-      job->adds_input |= extent < window->padding[i] + window->input[i];
+      job->stages_input |= window->padding[i] > shape->padding[i] || extent != window->input[i];
+      job->adds_input |= extent + shape->padding[i] < window->padding[i] + window->input[i];
     }
+
+  job->stages_x_gradient =
+      job->stages_input || (banded && tfg_window_span (window, outer) != window->stride[outer]);
+  job->adds_input &= job->stages_x_gradient;
 
   job->stages_output = transposed;
   if (convolution->backward)
     job->stages_output |=
         convolution->relu || window->out_channels / window->groups % job->plan.vectors->lanes != 0;
-  job->n_phases = banded && convolution->x_gradient != NULL ? 2 : 1;
 }
 
 static gint64
@@ -134,10 +140,13 @@ lay_out_memory (Job *job)
   gint64 input_size = tfg_piece_count_inputs (&plan->shapes[0]) * window->in_channels;
   gint64 output_size = tfg_piece_count_outputs (&plan->shapes[0]) * window->out_channels;
   gboolean reads_x = !convolution->backward || convolution->weight_gradient != NULL;
+  gboolean stages_x_gradient = convolution->x_gradient != NULL && job->stages_x_gradient;
 
   job->lane_size = tfg_align_floats (plan->scratch_size);
   job->x_offset = reserve (job, reads_x && job->stages_input, input_size);
-  job->x_gradient_offset = reserve (job, convolution->x_gradient != NULL, input_size);
+  job->x_gradient_offset = reserve (job, stages_x_gradient, input_size);
+  if (stages_x_gradient && job->n_bands > 1)
+    job->held_size = tfg_align_floats (input_size);
   job->output_offset = reserve (job, job->stages_output, output_size + plan->vectors->lanes);
   job->spare_offset = reserve (job,
                                convolution->backward && convolution->relu &&
@@ -149,9 +158,10 @@ lay_out_memory (Job *job)
     job->part_size += tfg_align_floats (window->out_channels);
 
   job->n_parts = job->n_pieces;
-  if (job->part_size > 0)
+  if (job->part_size + job->held_size > 0)
     job->n_parts =
-        MIN (job->n_pieces, CLAMP (PARTIALS_BUDGET / job->part_size / 2 * 2, 2, MAX_PARTS));
+        MIN (job->n_pieces,
+             CLAMP (PARTIALS_BUDGET / (job->part_size + job->held_size) / 2 * 2, 2, MAX_PARTS));
 }
 
 static void
@@ -166,16 +176,23 @@ find_piece (const Job *job, gint64 index, TfgPiece *piece)
   piece->row = band * shapes[0].output[3 - job->plan.convolution->window.n_axes];
 }
 
-static const float *
-get_input (const Job *job, const TfgPiece *piece)
+/* For a piece that is not staged. */
+static gint64
+locate_input (const Job *job, const TfgPiece *piece)
 {
   const TfgWindow *window = &job->plan.convolution->window;
   int outer = 3 - window->n_axes;
   gint64 image_size = tfg_window_input_steps (window).image;
 
+  return piece->image * image_size +
+         piece->row * window->stride[outer] * (image_size / window->input[outer]);
+}
+
+static const float *
+get_input (const Job *job, const TfgPiece *piece)
+{
   if (!job->stages_input)
-    return (const float *) job->plan.convolution->x + piece->image * image_size +
-           piece->row * window->stride[outer] * (image_size / window->input[outer]);
+    return (const float *) job->plan.convolution->x + locate_input (job, piece);
 
   tfg_stage_input (&job->plan, piece, piece->scratch + job->x_offset);
   return piece->scratch + job->x_offset;
@@ -198,9 +215,11 @@ run_forward (const Job *job, TfgPiece *piece)
 }
 
 static gboolean
-run_backward (const Job *job, TfgPiece *piece, float *partials)
+run_backward (const Job *job, TfgPiece *piece, gint64 part)
 {
   const TfgPlan *plan = &job->plan;
+  float *partials = job->partials + part * job->part_size;
+  gboolean holds_back = piece->is_first && job->held_size > 0;
   const TfgConvolution *convolution = plan->convolution;
   gint64 channels = convolution->window.out_channels;
 
@@ -223,12 +242,16 @@ run_backward (const Job *job, TfgPiece *piece, float *partials)
       piece->x = get_input (job, piece);
       piece->partial = partials;
     }
-  if (convolution->x_gradient != NULL)
-    piece->x_gradient = piece->scratch + job->x_gradient_offset;
+  if (holds_back)
+    piece->x_gradient = job->held + part * job->held_size;
+  else if (convolution->x_gradient != NULL)
+    piece->x_gradient = job->stages_x_gradient
+                            ? piece->scratch + job->x_gradient_offset
+                            : (float *) convolution->x_gradient + locate_input (job, piece);
 
   if (!job->method->backward (plan, piece))
     return FALSE;
-  if (piece->x_gradient != NULL)
+  if (piece->x_gradient != NULL && job->stages_x_gradient && !holds_back)
     tfg_unstage_input (plan, piece, job->adds_input);
   return TRUE;
 }
@@ -237,25 +260,35 @@ static void
 run_part (gint64 part, guint lane, gpointer data)
 {
   Job *job = data;
-  float *partials = job->partials + part * job->part_size;
   gint64 end = tfg_cut_evenly (job->n_pieces, job->n_parts, part + 1);
   TfgPiece piece = { .scratch = job->lanes + lane * job->lane_size, .is_first = TRUE };
 
-  if (job->phase == 0)
-    memset (partials, 0, job->part_size * sizeof (float));
+  memset (job->partials + part * job->part_size, 0, job->part_size * sizeof (float));
 
   for (gint64 i = tfg_cut_evenly (job->n_pieces, job->n_parts, part); i < end; i++)
-    if (i % job->n_bands % job->n_phases == job->phase)
-      {
-        find_piece (job, i, &piece);
-        if (!(job->plan.convolution->backward ? run_backward (job, &piece, partials)
-                                              : run_forward (job, &piece)))
-          job->failed = TRUE;
-        piece.is_first = FALSE;
-      }
+
+    {
+      find_piece (job, i, &piece);
+      if (!(job->plan.convolution->backward ? run_backward (job, &piece, part)
+                                            : run_forward (job, &piece)))
+        job->failed = TRUE;
+      piece.is_first = FALSE;
+    }
 
   if (piece.partial != NULL && job->method->flush != NULL)
     job->method->flush (&job->plan, &piece);
+}
+
+/* Even parts go first, and then the odd: a part may be a single band. */
+static void
+add_held_piece (gint64 slice, guint lane, gpointer data)
+{
+  const Job *job = data;
+  gint64 part = 2 * slice + job->parity;
+  TfgPiece piece = { .x_gradient = job->held + part * job->held_size };
+
+  find_piece (job, tfg_cut_evenly (job->n_pieces, job->n_parts, part), &piece);
+  tfg_unstage_input (&job->plan, &piece, TRUE);
 }
 
 static void
@@ -286,10 +319,11 @@ run_parts (Job *job, guint width)
     tfg_parallel_range (window->batch * tfg_window_input_steps (window).image, 1 << 15,
                         clear_floats, convolution->x_gradient);
 
-  for (job->phase = 0; job->phase < job->n_phases; job->phase++)
-    tfg_parallel_for (job->n_parts, width, run_part, job);
+  tfg_parallel_for (job->n_parts, width, run_part, job);
   if (job->failed)
     return FALSE;
+  for (job->parity = 0; job->held_size > 0 && job->parity < 2; job->parity++)
+    tfg_parallel_for ((job->n_parts + 1 - job->parity) / 2, width, add_held_piece, job);
 
   if (job->part_size > 0)
     tfg_parallel_range (job->part_size, 4096, add_to_first_part, job);
@@ -311,13 +345,14 @@ run_job (TfgKernelCall *call, Job *job, GError **error)
 
   guint width = (guint) MIN (tfg_parallel_get_width (), job->n_parts);
   gint64 shared_size = tfg_align_floats (plan->shared_size);
-  gint64 partials_size = job->n_parts * job->part_size;
+  gint64 partials_size = job->n_parts * (job->part_size + job->held_size);
 
   plan->shared =
       tfg_get_temp_floats (call, shared_size + partials_size + width * job->lane_size, error);
   if (plan->shared == NULL)
     return FALSE;
   job->partials = plan->shared + shared_size;
+  job->held = job->partials + job->n_parts * job->part_size;
   job->lanes = job->partials + partials_size;
 
   return run_parts (job, width) ||

@@ -33,6 +33,9 @@ typedef struct
   gint64 n_images;
   gint64 input[3];
   gint64 output[3];
+  /* What is left to a method that pads by itself. */
+  gint64 padding[3];
+  gint64 padding_after[3];
 } TfgPieceShape;
 
 typedef struct
@@ -63,8 +66,12 @@ typedef struct
 {
   /* Pieces are staged as if their outputs came in squares of this side. */
   gint64 tile;
-  /* The output pixels that a piece should have. */
+  /* The output pixels that a piece should have, and the fewest that it shrinks to so that there
+   * are enough pieces to share out. */
   gint64 piece_pixels;
+  gint64 least_pixels;
+  /* Padding up to this wide is not written out, on axes that a piece has whole. */
+  gint64 own_padding;
 
   /* Sets the plan's sizes, or declines. */
   gboolean (*prepare) (TfgPlan *plan);
@@ -122,7 +129,7 @@ gboolean tfg_convolution_run_unfolded (TfgKernelCall *call,
  * padding, or too large for 32-bit offsets. */
 gboolean tfg_piece_shape_init (TfgPieceShape *shape,
                                const TfgWindow *window,
-                               gint64 tile,
+                               const TfgMethod *method,
                                gint64 n_images,
                                gint64 n_rows);
 

@@ -5,21 +5,29 @@
 gboolean
 tfg_piece_shape_init (TfgPieceShape *shape,
                       const TfgWindow *window,
-                      gint64 tile,
+                      const TfgMethod *method,
                       gint64 n_images,
                       gint64 n_rows)
 {
   int outer = 3 - window->n_axes;
   double staged = 1;
 
-  shape->n_images = n_images;
+  *shape = (TfgPieceShape){ n_images };
   for (int i = 0; i < 3; i++)
     {
       shape->output[i] = i == outer ? n_rows : window->output[i];
 
-      gint64 n_windows = i < outer ? 1 : tfg_round_to_blocks (shape->output[i], tile);
+      gint64 n_windows = i < outer ? 1 : tfg_round_to_blocks (shape->output[i], method->tile);
 
       shape->input[i] = (n_windows - 1) * window->stride[i] + tfg_window_span (window, i);
+      if (shape->output[i] == window->output[i] && method->own_padding > 0 &&
+          MAX (window->padding[i], window->padding_after[i]) <=
+              MIN (method->own_padding, tfg_window_span (window, i) / 2))
+        {
+          shape->input[i] = window->input[i];
+          shape->padding[i] = window->padding[i];
+          shape->padding_after[i] = window->padding_after[i];
+        }
       staged *= (double) shape->input[i];
     }
 
@@ -85,7 +93,8 @@ place (const TfgPlan *plan, const TfgPiece *piece)
   gint64 *origin = placement.origin;
 
   for (int i = 0; i < 3; i++)
-    origin[i] = (i == outer ? piece->row * window->stride[i] : 0) - window->padding[i];
+    origin[i] = (i == outer ? piece->row * window->stride[i] : 0) - window->padding[i] +
+                piece->shape->padding[i];
   placement.first = CLAMP (-origin[2], 0, placement.extents[2]);
   placement.count =
       CLAMP (window->input[2] - origin[2], placement.first, placement.extents[2]) - placement.first;

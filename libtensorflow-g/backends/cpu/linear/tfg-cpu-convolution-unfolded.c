@@ -195,7 +195,7 @@ tfg_convolution_run_unfolded (TfgKernelCall *call,
 
   /* The rows are then no larger than the weight. */
   *done = window->groups == 1 && job.n_pixels <= job.n_outputs &&
-          tfg_piece_shape_init (&job.plan.shapes[0], window, 1, window->batch,
+          tfg_piece_shape_init (&job.plan.shapes[0], window, &tfg_method_direct, window->batch,
                                 window->output[3 - window->n_axes]);
   if (!*done)
     return TRUE;

@@ -288,6 +288,7 @@ unpack (const TfgPlan *plan, float *total)
 const TfgMethod tfg_method_winograd = {
   .tile = 4,
   .piece_pixels = 512,
+  .least_pixels = 256,
   .prepare = prepare,
   .pack = pack,
   .forward = forward,

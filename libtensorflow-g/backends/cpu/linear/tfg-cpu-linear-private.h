@@ -11,6 +11,8 @@
 #define TFG_DEPTH_BLOCK 256
 /* So many columns of one block of depth stay in the second-level cache. */
 #define TFG_COLUMN_BLOCK 256
+/* So many rows can be read side by side at full speed. */
+#define TFG_STREAMED_ROWS 8
 
 /* c = a·b, on the calling thread.
  *
@@ -142,6 +144,14 @@ typedef struct
       *pack_rows) (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *panels);
   /* Adds all the rows to @sums. */
   void (*add_rows) (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *sums);
+  /* Adds row i times scales[i * scale_step] to @sums, for all the rows. */
+  void (*add_scaled_rows) (const float *scales,
+                           gint64 scale_step,
+                           const float *rows,
+                           gint64 step,
+                           gint64 n_rows,
+                           gint64 n_columns,
+                           float *sums);
   /* Adds @bias, which may be NULL, to each row, then applies the activation. */
   void (*activate) (float *rows,
                     gint64 step,

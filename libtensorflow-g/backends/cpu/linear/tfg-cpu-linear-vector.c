@@ -188,6 +188,62 @@ add_rows (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float
     }
 }
 
+SPECIALIZED void
+add_scaled_vector (const float *scales,
+                   const float *rows,
+                   gint64 step,
+                   int n_rows,
+                   gint64 count,
+                   float *sums)
+{
+  Floats sum = scales[0] * load_some (rows, count);
+
+  UNROLLED
+  for (int i = 1; i < n_rows; i++)
+    sum += scales[i] * load_some (rows + i * step, count);
+  store_some (sums, load_some (sums, count) + sum, count);
+}
+
+SPECIALIZED void
+add_scaled_band (const float *scales,
+                 gint64 scale_step,
+                 const float *rows,
+                 gint64 step,
+                 int n_rows,
+                 gint64 n_columns,
+                 float *sums)
+{
+  float own_scales[TFG_STREAMED_ROWS];
+  gint64 j = 0;
+
+  UNROLLED
+  for (int i = 0; i < n_rows; i++)
+    own_scales[i] = scales[i * scale_step];
+  for (; j + LANES <= n_columns; j += LANES)
+    add_scaled_vector (own_scales, rows + j, step, n_rows, LANES, sums + j);
+  if (j < n_columns)
+    add_scaled_vector (own_scales, rows + j, step, n_rows, n_columns - j, sums + j);
+}
+
+static void
+add_scaled_rows (const float *scales,
+                 gint64 scale_step,
+                 const float *rows,
+                 gint64 step,
+                 gint64 n_rows,
+                 gint64 n_columns,
+                 float *sums)
+{
+  gint64 i = 0;
+
+  for (; i + TFG_STREAMED_ROWS <= n_rows; i += TFG_STREAMED_ROWS)
+    add_scaled_band (scales + i * scale_step, scale_step, rows + i * step, step, TFG_STREAMED_ROWS,
+                     n_columns, sums);
+  for (; i < n_rows; i++)
+    add_scaled_band (scales + i * scale_step, scale_step, rows + i * step, step, 1, n_columns,
+                     sums);
+}
+
 static void
 activate (float *rows,
           gint64 step,
@@ -226,6 +282,7 @@ static const TfgLinearVectors vectors = {
   .transpose = transpose,
   .pack_rows = pack_rows,
   .add_rows = add_rows,
+  .add_scaled_rows = add_scaled_rows,
   .activate = activate,
   .mask = mask,
   .winograd = &TFG_LEVEL_NAME (tfg_winograd_vectors),

@@ -27,7 +27,7 @@ typedef struct
 } TfgPrimitiveArray;
 
 /* The cache compares keys as bytes, so every field is 64 bits wide and unused items are 0. The
- * arrays are those of the forward direction; a convolution has no padding. */
+ * arrays are those of the forward direction. */
 typedef struct
 {
   gint64 kind;
@@ -36,6 +36,10 @@ typedef struct
   TfgPrimitiveArray target;
   gint64 stride[3];
   gint64 dilation[3];
+  gint64 padding[3];
+  gint64 padding_after[3];
+  /* Only a forward convolution can have one. */
+  gint64 has_bias;
 } TfgPrimitiveKey;
 
 /* Finds or makes a primitive, which can take milliseconds. NULL if oneDNN has none, or only its
@@ -55,11 +59,12 @@ gboolean tfg_primitive_packs_alike (const TfgPrimitive *a, const TfgPrimitive *b
 /* Packs a weight or, for TFG_PRIMITIVE_BACKWARD_WEIGHTS, unpacks its gradient. */
 gboolean tfg_primitive_reorder (TfgPrimitive *primitive, const float *from, float *to);
 
-/* Overwrites the array that the primitive's kind computes, and reads the other two. */
+/* Overwrites the array that the primitive's kind computes, and reads the others. */
 gboolean tfg_primitive_run (TfgPrimitive *primitive,
                             const float *source,
                             const float *weight,
                             const float *target,
+                            const float *bias,
                             float *scratch);
 
 #define TFG_PRIMITIVE_CACHE_LIMIT 256

@@ -7,17 +7,6 @@
 #include "tfg-cpu-onednn-private.h"
 #include "tfg-list-private.h"
 
-/* One of oneDNN's primitives, and the arrays that it takes. */
-typedef struct
-{
-  dnnl_primitive_t handle;
-  int n_arguments;
-  int arguments[4];
-  /* These belong to the handle. */
-  const void *descriptors[4];
-  atomic_bool has_run;
-} Operation;
-
 /* The arguments of the main operation. */
 enum
 {
@@ -25,7 +14,20 @@ enum
   WEIGHT,
   TARGET,
   SCRATCH,
+  BIAS,
+  MAX_ARGUMENTS,
 };
+
+/* One of oneDNN's primitives, and the arrays that it takes. */
+typedef struct
+{
+  dnnl_primitive_t handle;
+  int n_arguments;
+  int arguments[MAX_ARGUMENTS];
+  /* These belong to the handle. */
+  const void *descriptors[MAX_ARGUMENTS];
+  atomic_bool has_run;
+} Operation;
 
 struct _TfgPrimitive
 {
@@ -117,6 +119,7 @@ typedef struct
   /* The weight in whichever order oneDNN likes. */
   Descriptor any_weight;
   Descriptor target;
+  Descriptor bias;
 } Descriptors;
 
 static gboolean
@@ -136,29 +139,32 @@ describe_convolution (const TfgPrimitiveKey *key,
                       const Descriptors *arrays,
                       const_dnnl_primitive_attr_t attributes)
 {
-  dnnl_dims_t stride = { 0 }, gaps = { 0 }, padding = { 0 };
+  dnnl_dims_t stride = { 0 }, gaps = { 0 }, before = { 0 }, after = { 0 };
   dnnl_primitive_desc_t forward = NULL, backward = NULL;
 
   for (int i = 0; i < key->source.ndim - 2; i++)
     {
       stride[i] = key->stride[i];
       gaps[i] = key->dilation[i] - 1;
+      before[i] = key->padding[i];
+      after[i] = key->padding_after[i];
     }
 
   CREATE_FORWARD (&forward, attributes, dnnl_forward_training, dnnl_convolution_direct,
-                  USE (arrays->source), USE (arrays->any_weight), NULL, USE (arrays->target),
-                  stride, gaps, padding, padding);
+                  USE (arrays->source), USE (arrays->any_weight),
+                  key->has_bias ? USE (arrays->bias) : NULL, USE (arrays->target), stride, gaps,
+                  before, after);
   if (forward == NULL || key->kind == TFG_PRIMITIVE_FORWARD)
     return forward;
 
   if (key->kind == TFG_PRIMITIVE_BACKWARD_DATA)
     CREATE_BACKWARD (data, &backward, attributes, forward, dnnl_convolution_direct,
                      USE (arrays->source), USE (arrays->any_weight), USE (arrays->target), stride,
-                     gaps, padding, padding);
+                     gaps, before, after);
   else
     CREATE_BACKWARD (weights, &backward, attributes, forward, dnnl_convolution_direct,
                      USE (arrays->source), USE (arrays->any_weight), NULL, USE (arrays->target),
-                     stride, gaps, padding, padding);
+                     stride, gaps, before, after);
   dnnl_primitive_desc_destroy (forward);
   return backward;
 }
@@ -205,9 +211,10 @@ make_reorder (TfgPrimitive *self, const Descriptors *arrays)
 static gboolean
 make_operations (TfgPrimitive *self, const Descriptors *arrays, dnnl_primitive_attr_t attributes)
 {
-  static const int arguments[][4] = {
+  static const int arguments[][MAX_ARGUMENTS] = {
     [TFG_PRIMITIVE_MATMUL] = { DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_SCRATCHPAD },
-    [TFG_PRIMITIVE_FORWARD] = { DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_SCRATCHPAD },
+    [TFG_PRIMITIVE_FORWARD] = { DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_SCRATCHPAD,
+                                DNNL_ARG_BIAS },
     [TFG_PRIMITIVE_BACKWARD_DATA] = { DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_DST,
                                       DNNL_ARG_SCRATCHPAD },
     [TFG_PRIMITIVE_BACKWARD_WEIGHTS] = { DNNL_ARG_SRC, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST,
@@ -225,8 +232,8 @@ make_operations (TfgPrimitive *self, const Descriptors *arrays, dnnl_primitive_a
   else
     description = describe_convolution (&self->key, arrays, attributes);
 
-  const_dnnl_primitive_desc_t own =
-      make_operation (&self->main, description, arguments[self->key.kind], 4);
+  const_dnnl_primitive_desc_t own = make_operation (
+      &self->main, description, arguments[self->key.kind], self->key.has_bias ? BIAS + 1 : BIAS);
 
   return own != NULL &&
          dnnl_primitive_desc_query (own, dnnl_query_impl_info_str, 0, (void *) &implementation) ==
@@ -257,6 +264,8 @@ make_primitive (const TfgPrimitiveKey *key)
       !describe_array (&arrays.weight, &key->weight, FALSE) ||
       !describe_array (&arrays.any_weight, &key->weight, TRUE) ||
       !describe_array (&arrays.target, &key->target, FALSE) ||
+      !describe_array (&arrays.bias, &(TfgPrimitiveArray){ 1, { key->target.dims[1] }, { 1 } },
+                       FALSE) ||
       dnnl_primitive_attr_create (&attributes) != dnnl_success ||
       !make_operations (self, &arrays, attributes))
     clear_primitive (self);
@@ -266,6 +275,7 @@ make_primitive (const TfgPrimitiveKey *key)
   CLEAR (arrays.weight);
   CLEAR (arrays.any_weight);
   CLEAR (arrays.target);
+  CLEAR (arrays.bias);
   swap_thread_count (n_threads);
   counts.n_made += self->main.handle != NULL;
   counts.n_declined += self->main.handle == NULL;
@@ -437,7 +447,7 @@ run_operation (Operation *operation, const float *const *data)
 gboolean
 tfg_primitive_reorder (TfgPrimitive *primitive, const float *from, float *to)
 {
-  return run_operation (&primitive->reorder, (const float *[4]){ from, to });
+  return run_operation (&primitive->reorder, (const float *[MAX_ARGUMENTS]){ from, to });
 }
 
 gboolean
@@ -445,7 +455,9 @@ tfg_primitive_run (TfgPrimitive *primitive,
                    const float *source,
                    const float *weight,
                    const float *target,
+                   const float *bias,
                    float *scratch)
 {
-  return run_operation (&primitive->main, (const float *[]){ source, weight, target, scratch });
+  return run_operation (&primitive->main,
+                        (const float *[]){ source, weight, target, scratch, bias });
 }

@@ -8,8 +8,8 @@
 /* oneDNN orders its sums by the size it is given, so tiles are cut by shape alone. */
 #define TILE 512
 
-/* Rows of b that are a multiple of this apart compete for the same cache sets, which halves the
- * speed of oneDNN's kernels that read b in place. */
+/* Rows that are a multiple of this apart compete for the same cache sets, which halves the
+ * speed of oneDNN's kernels that read a factor in place. */
 #define CONFLICTING_STEP 256
 
 typedef struct
@@ -72,18 +72,17 @@ run_tile (gint64 index, guint lane, gpointer data)
 
   if (!tfg_primitive_run (
           job->primitives[tile.rows < job->grid.row_unit][tile.columns < job->grid.column_unit],
-          tile.a, b, tile.c, scratch))
+          tile.a, b, tile.c, NULL, scratch))
     job->failed = TRUE;
   job->vectors->activate (tile.c, product->columns, tile.rows, tile.columns, tile.bias,
                           product->relu);
 }
 
-/* Equal parts of at most @limit, in whole cache lines; the last may be shorter. */
+/* Equal parts, in whole cache lines; the last may be shorter. */
 static void
-cut (gint64 length, gint64 limit, gint64 *unit, gint64 *count)
+cut (gint64 length, gint64 wanted, gint64 *unit, gint64 *count)
 {
-  *unit = tfg_round_to_blocks (tfg_count_blocks (length, tfg_count_blocks (length, limit)), 16);
-  *unit = MIN (*unit, length);
+  *unit = MIN (tfg_round_to_blocks (tfg_count_blocks (length, wanted), 16), length);
   *count = tfg_count_blocks (length, *unit);
 }
 
@@ -93,8 +92,15 @@ prepare (Job *job)
   const TfgProduct *product = job->product;
   TfgGrid *grid = &job->grid;
 
-  cut (product->rows, TILE, &grid->row_unit, &grid->n_down);
-  cut (product->columns, MIN (TILE, product->columns / (grid->n_down > 1 ? 1 : 2)),
+  /* Our own kernel copies a transposed factor anyway, and so does not suffer. */
+  if (product->a.depth_step % CONFLICTING_STEP == 0 ||
+      product->b.outer_step % CONFLICTING_STEP == 0)
+    return FALSE;
+
+  cut (product->rows, tfg_count_blocks (product->rows, TILE), &grid->row_unit, &grid->n_down);
+  /* An even number of tiles shares out better. */
+  cut (product->columns,
+       tfg_round_to_blocks (tfg_count_blocks (product->columns, TILE), 1 + grid->n_down % 2),
        &grid->column_unit, &grid->n_across);
   if (product->b.depth_step % CONFLICTING_STEP == 0)
     job->copy_step = tfg_round_to_blocks (grid->column_unit, 32) + 16;

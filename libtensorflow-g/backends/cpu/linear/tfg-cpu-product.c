@@ -6,8 +6,6 @@
 #define GRAIN (1 << 18)
 /* A product with so few rows reads b once, and gains nothing from copying it. */
 #define THIN 4
-/* Rows of b that a thin product streams side by side. */
-#define THIN_DEPTH_BLOCK 8
 /* Rows of b that lie so close together are as good as panels. */
 #define COMPACT 64
 /* Rows of a transposed a that are turned at a time. */
@@ -166,27 +164,23 @@ multiply_packed (const Job *job, const TfgTile *tile, float *scratch)
 }
 
 static void
-multiply_streamed (const Job *job, const TfgTile *tile, float *scratch)
+multiply_streamed (const Job *job, const TfgTile *tile)
 {
-  TfgTile head = *tile, tail = *tile;
+  const TfgProduct *product = job->product;
+  const float *a = tile->a, *b = tile->b;
+  float *c = tile->c;
 
-  tail.columns = tile->columns % job->vectors->lanes;
-  head.columns -= tail.columns;
-  for (gint64 first = 0; first < job->product->depth; first += THIN_DEPTH_BLOCK)
-    {
-      TfgBlock block = describe_block (job, &head, first, THIN_DEPTH_BLOCK);
+  for (gint64 i = 0; i < tile->rows; i++)
+    memset (c + i * product->columns, 0, tile->columns * sizeof (float));
+  for (gint64 k = 0; k < product->depth; k += TFG_STREAMED_ROWS)
+    for (gint64 i = 0; i < tile->rows; i++)
+      job->vectors->add_scaled_rows (
+          a + i * product->a.outer_step + k * product->a.depth_step, product->a.depth_step,
+          b + k * product->b.depth_step, product->b.depth_step,
+          MIN (TFG_STREAMED_ROWS, product->depth - k), tile->columns, c + i * product->columns);
 
-      job->vectors->multiply (&block);
-    }
-
-  /* Reading the last columns as a whole vector would run off the end of b. */
-  if (tail.columns > 0)
-    {
-      tail.b = (const float *) tile->b + head.columns;
-      tail.c = (float *) tile->c + head.columns;
-      tail.bias = tile->bias != NULL ? tile->bias + head.columns : NULL;
-      multiply_packed (job, &tail, scratch);
-    }
+  job->vectors->activate (c, product->columns, tile->rows, tile->columns, tile->bias,
+                          product->relu);
 }
 
 static void
@@ -202,7 +196,7 @@ run_slice (gint64 slice, guint lane, gpointer data)
       if (job->form == FORM_DOTS)
         multiply_by_dots (job, &tile);
       else if (job->form == FORM_STREAMED)
-        multiply_streamed (job, &tile, job->scratch + lane * job->lane_size);
+        multiply_streamed (job, &tile);
       else
         multiply_packed (job, &tile, job->scratch + lane * job->lane_size);
     }
@@ -215,8 +209,8 @@ choose_form (const TfgProduct *product)
       product->a.depth_step == 1 && product->b.depth_step == 1)
     return FORM_DOTS;
   /* Its short blocks make one long chain of additions, so the depth is limited. */
-  if (product->rows <= THIN && product->b.outer_step == 1 &&
-      product->depth <= 4 * (gint64) THIN_DEPTH_BLOCK * TFG_DEPTH_BLOCK)
+  if (product->rows <= THIN && product->b.outer_step == 1 && product->columns > COMPACT &&
+      product->depth <= 4 * (gint64) TFG_STREAMED_ROWS * TFG_DEPTH_BLOCK)
     return FORM_STREAMED;
   return FORM_PACKED;
 }
@@ -231,12 +225,14 @@ plan_tiles (Job *job, gint64 width)
   gint64 n_matrices = tfg_shape_size (&product->batch);
   double work = (double) n_matrices * (double) MAX (product->rows, THIN) *
                 (double) MAX (product->columns, THIN) * (double) product->depth;
-  gint64 n_slices = (gint64) CLAMP (work / GRAIN, 1, width > 1 ? 2.0 * (double) width : 1);
+  /* Streams are fastest when they are long. */
+  gint64 most = width > 1 && job->form != FORM_STREAMED ? 4 * width : width;
+  gint64 n_slices = (gint64) CLAMP (work / GRAIN, 1, (double) most);
   gint64 wanted = tfg_count_blocks (n_slices, n_matrices);
 
   grid->row_unit = 12;
   grid->column_unit = 2 * job->vectors->lanes;
-  grid->n_across = CLAMP (product->columns / 64, 1, wanted);
+  grid->n_across = CLAMP (product->columns / (product->a.depth_step == 1 ? 32 : 128), 1, wanted);
   if (job->form == FORM_PACKED)
     grid->n_across = MAX (grid->n_across, tfg_count_blocks (product->columns, TFG_COLUMN_BLOCK));
   if (grid->n_across > width)
@@ -272,9 +268,9 @@ tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **
   plan_tiles (&job, width);
   width = MIN (width, job.n_slices);
 
-  if (job.form != FORM_DOTS)
+  if (job.form == FORM_PACKED)
     {
-      gint64 columns = job.form == FORM_PACKED ? MIN (product->columns, TFG_COLUMN_BLOCK) : 1;
+      gint64 columns = MIN (product->columns, TFG_COLUMN_BLOCK);
 
       job.depth_block =
           tfg_count_blocks (product->depth, tfg_count_blocks (product->depth, TFG_DEPTH_BLOCK));
