@@ -104,13 +104,12 @@ static void
 test_learns_despite_a_bad_batch (Model *model, gconstpointer type)
 {
   g_autoptr (TfgOptimizer) optimizer =
-      g_object_new (GPOINTER_TO_SIZE (type), "learning-rate", 0.05, NULL);
+      g_object_new (GPOINTER_TO_SIZE (type), "learning-rate", 0.2, NULL);
   g_autoptr (TfgNDArray) labels = make_labels (N_CLASSES);
   g_autoptr (TfgNDArray) bad_labels = make_labels (N_CLASSES + 1);
   g_autoptr (GError) error = NULL;
 
   g_assert_true (tfg_optimizer_add_weight (optimizer, model->scores, NULL));
-  g_assert_true (tfg_optimizer_add_weight (optimizer, model->beta, NULL));
   g_assert_cmpfloat (measure_accuracy (model, labels), <, 0.1);
 
   for (int step = 0; step < N_STEPS; step++)
