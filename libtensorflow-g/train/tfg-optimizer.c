@@ -283,7 +283,8 @@ update_all (const TfgOp *op,
 
   for (guint i = 0; i < n_entries; i++)
     {
-      g_autoptr (TfgNDArray) gradient = tfg_ndarray_get_grad (entries[i]->arrays[TFG_UPDATE_WEIGHT]);
+      g_autoptr (TfgNDArray) gradient =
+          tfg_ndarray_get_grad (entries[i]->arrays[TFG_UPDATE_WEIGHT]);
 
       if (gradient != NULL && !update (op, settings, entries[i], gradient, error))
         return FALSE;

@@ -61,7 +61,8 @@
     Real partial = (identity);                                                                     \
                                                                                                    \
     SIMD_REDUCTION (sign)                                                                          \
-    for (gint64 i = first; i < end; i++) partial = combine ((value), partial);                     \
+    for (gint64 i = first; i < end; i++)                                                           \
+      partial = combine ((value), partial);                                                        \
     results[g] = combine ((double) partial, results[g]);                                           \
   }
 
@@ -111,10 +112,10 @@ LOOP (mean, (TfgTile tile, gconstpointer x, double *results),
       double count = (double) (tile.n_runs * tile.run_length);
       Real narrow_centre[TFG_MAX_GROUPS];
 
-      for (gint64 g = 0, i = tile.offset; g < tile.n_groups; g++, i += tile.run_length)
-        OF_GROUP (centre) = count > 0 ? AT (x) : 0;
+      EACH_GROUP
+        OF_GROUP (centre) = count > 0 ? ((const Real *) x)[tile.offset + g * tile.run_length] : 0;
       SUM (CENTRED)
-      for (gint64 g = 0; g < tile.n_groups; g++)
+      EACH_GROUP
         results[g] = OF_GROUP (centre) + results[g] / MAX (count, 1);)
 
 LOOP (sum_squares, (TfgTile tile, gconstpointer x, TfgPerGroup centre, double *results),
