@@ -1,6 +1,7 @@
 """Values to and from Python and NumPy. NumPy is imported by the first call that needs it."""
 
 import sys
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ._introspected import Array, Context, new_error, raw
@@ -31,6 +32,12 @@ def dtype_name(dtype: Any) -> str:
 def to_dtype(dtype: Any) -> Any:
     name = dtype_name(dtype)
     return _DTYPES[name] if name in _DTYPES else raw.DType.parse(name)[1]
+
+
+@cache
+def _from_numpy_dtype(dtype: Any) -> Any:
+    # NumPy takes microseconds to work out a dtype's name.
+    return to_dtype(dtype.name)
 
 
 def is_numpy(value: object) -> bool:
@@ -85,7 +92,9 @@ def array(values: Any, dtype: Any = None, context: Context | None = None) -> Arr
 
     name = None if target is None else _DTYPE_NAMES[target]
     source = values if isinstance(values, np.ndarray) else np.asarray(values, name)
-    result = raw.NDArray.new(source.shape, to_dtype(name or source.dtype.name), context)
+    if target is None:
+        target = _from_numpy_dtype(source.dtype)
+    result = raw.NDArray.new(source.shape, target, context)
     memory = _Memory(result, raw.Access.OVERWRITE)
     try:
         np.copyto(memory.view(), source, casting="unsafe")

@@ -129,7 +129,7 @@ class Operator:
         return inspect.Signature(items, __validate_parameters__=False)
 
     def describe(self) -> str:
-        lines = [self.info.get_description(), ""]
+        lines = []
         if self.variadic:
             lines.append(f"{self.inputs[-1]}: A sequence of arrays.")
         for name, parameter in self.parameters.items():
@@ -139,7 +139,8 @@ class Operator:
             lines.append("Returns a list of arrays.")
         elif self.n_outputs > 1:
             lines.append(f"Returns ({', '.join(self.info.get_outputs())}).")
-        return "\n".join(textwrap.fill(line, 88, subsequent_indent="    ") for line in lines)
+        details = [textwrap.fill(line, 88, subsequent_indent="    ") for line in lines]
+        return "\n".join([textwrap.fill(self.info.get_description(), 88), "", *details]).strip()
 
 
 @cache
