@@ -11,10 +11,8 @@
 # A case that only `tests/run --full` should run is marked @pytest.mark.full in Python. In C and Vala
 # it skips itself unless g_test_thorough(), and in JavaScript unless TFG_TEST_FULL is set.
 
-test_folders = [
-  'base', 'device', 'engine', 'array', 'ops', 'backends', 'imperative', 'formats', 'data', 'train',
-  'bindings', 'python', 'js', 'vala', 'examples', 'platform',
-]
+# The folders that have a meson.build.
+test_folders = ['engine', 'array', 'backends', 'imperative', 'formats', 'data', 'train', 'bindings']
 
 # In seconds, for one program or one Python file.
 test_timeout = 180
@@ -52,9 +50,7 @@ foreach folder : test_folders
   c_support = []
   gjs_tests = []
   vala_tests = []
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 
   if c_support.length() > 0
     c_test_deps += declare_dependency(

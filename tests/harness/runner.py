@@ -291,7 +291,7 @@ def main() -> int:
     unbuilt = build(jobs)
     results = [Result(job.name, failures=["did not build"]) for job in unbuilt]
     results += [
-        Result(name, failures=["is in no meson.build, or its interpreter or compiler is missing"])
+        Result(name, failures=["is not listed for tests/meson.build, or its tools are missing"])
         for name in strays
         if any(text.partition(":")[0] in name for text in arguments.filters or [""])
     ]
