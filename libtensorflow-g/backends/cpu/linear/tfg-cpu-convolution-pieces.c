@@ -162,6 +162,9 @@ lay_out_memory (Job *job)
     job->n_parts =
         MIN (job->n_pieces,
              CLAMP (PARTIALS_BUDGET / (job->part_size + job->held_size) / 2 * 2, 2, MAX_PARTS));
+  /* A flush costs about a tenth of a piece. */
+  if (job->method->flush != NULL && convolution->weight_gradient != NULL)
+    job->n_parts = MIN (job->n_parts, MAX (MAX_PARTS / 2, job->n_pieces / 8 * 2));
 }
 
 static void

@@ -4,6 +4,29 @@
 
 typedef guint8 Places __attribute__ ((vector_size (TFG_VECTOR_BYTES / sizeof (float))));
 
+/* For AVX2, GCC would convert the lanes one by one. */
+#if TFG_VECTOR_BYTES == 32 && defined(__AVX2__)
+#include <immintrin.h>
+
+SPECIALIZED Places
+narrow_places (Mask wide)
+{
+  __m128i words = _mm_packus_epi32 (_mm256_castsi256_si128 ((__m256i) wide),
+                                    _mm256_extracti128_si256 ((__m256i) wide, 1));
+
+  return (Places) _mm_cvtsi128_si64 (_mm_packus_epi16 (words, words));
+}
+
+SPECIALIZED Mask
+widen_places (Places narrow)
+{
+  return (Mask) _mm256_cvtepu8_epi32 (_mm_cvtsi64_si128 ((gint64) narrow));
+}
+#else
+#define narrow_places(wide) __builtin_convertvector(wide, Places)
+#define widen_places(narrow) __builtin_convertvector(narrow, Mask)
+#endif
+
 /* Pools @count channels, a vector at most, of one window. */
 typedef void (*Step) (const TfgPoolRun *run, float *x, float *output, guint8 *places, gint64 count);
 
@@ -17,7 +40,7 @@ take_maximum (const TfgPoolRun *run, float *x, float *output, guint8 *places, gi
   for (const TfgTap *tap = run->taps + run->n_taps; tap-- != run->taps;)
     {
       Floats value = load_some (x + tap->offset, count);
-      Mask better = (value >= best) | (value != value);
+      Mask better = (value >= best) | ~(value <= INFINITY);
 
       best = (Floats) ((Mask) best ^ (better & ((Mask) best ^ (Mask) value)));
       place ^= better & (place ^ (gint32) tap->place);
@@ -26,7 +49,7 @@ take_maximum (const TfgPoolRun *run, float *x, float *output, guint8 *places, gi
   store_some (output, best, count);
   if (places != NULL)
     {
-      Places narrow = __builtin_convertvector(place, Places);
+      Places narrow = narrow_places (place);
 
       memcpy (places, &narrow, count);
     }
@@ -62,7 +85,7 @@ give_to_maximum (const TfgPoolRun *run, float *x, float *output, guint8 *places,
 
   memcpy (&narrow, places, count);
 
-  Mask place = __builtin_convertvector(narrow, Mask);
+  Mask place = widen_places (narrow);
 
   for (const TfgTap *tap = run->taps; tap < run->taps + run->n_taps; tap++)
     give_to_tap (run, x + tap->offset, keep_where (place == (gint32) tap->place, gradient), count);
