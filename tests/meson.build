@@ -29,6 +29,7 @@ test_variables = {
 
 script_env = environment(test_variables)
 script_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'introspection')
+script_env.prepend('GJS_PATH', meson.project_source_root() / 'bindings' / 'js')
 script_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'libtensorflow-g')
 script_env.prepend('PYTHONPATH',
   meson.project_build_root() / 'bindings' / 'python',

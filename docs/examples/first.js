@@ -1,16 +1,11 @@
 // Pushes a sum and its gradient, and prints both when the engine has computed them.
 
-import Gio from 'gi://Gio';
-import Tfg from 'gi://Tfg?version=1.0';
+const {default: Tfg} = await import(imports.tensorflowG.uri);
 
-Gio._promisify(Tfg.NDArray.prototype, 'wait_async');
-
-const x = Tfg.NDArray.new_from_values([1, 2, 3], [3], Tfg.DType.FLOAT32, null);
+const x = Tfg.array([1, 2, 3]);
 x.attach_grad(Tfg.GradRequest.WRITE);
-Tfg.set_recording(true);
-const y = x.multiply(x).sum(null, false);
-Tfg.set_recording(false);
+const y = Tfg.record(() => x.multiply(x).sum(null, false));
 y.backward();
 
-await x.get_grad().wait_async(null);
+await x.get_grad().wait_async();
 print(`y = ${y.to_value()}, dy/dx = ${x.get_grad().to_string()}`);

@@ -1,2 +1,10 @@
-gjs_tests += files('js/test-errors.js', 'js/test-signals.js', 'js/test-tasks.js')
+# The first three use the typelib alone, and the others the module.
+gjs_tests += files(
+  'js/test-errors.js',
+  'js/test-signals.js',
+  'js/test-tasks.js',
+  'js/test-module.js',
+  'js/test-scopes.js',
+  'js/test-typed-arrays.js',
+)
 vala_tests += files('vala/test-binding.vala')

@@ -13,7 +13,7 @@ FIRST = ["first.c", "first.js", "first.py", "first.vala"]
 
 def run(*arguments, succeeds=True):
     # The script must find everything itself.
-    hidden = ("GI_TYPELIB_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+    hidden = ("GI_TYPELIB_PATH", "GJS_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
     process = subprocess.run(
         [EXAMPLES / "run", *arguments], capture_output=True, check=False, env=environment, text=True

@@ -14,7 +14,7 @@ PACKAGE = "tensorflow-g-1"
 
 def run(*command, **environment):
     """Runs the command where it cannot see the build."""
-    hidden = ("GI_TYPELIB_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
+    hidden = ("GI_TYPELIB_PATH", "GJS_PATH", "LD_LIBRARY_PATH", "PYTHONPATH")
     base = {name: value for name, value in os.environ.items() if name not in hidden}
     environment = base | {name: str(value) for name, value in environment.items()}
     return subprocess.check_output(command, env=environment, text=True)
@@ -71,6 +71,23 @@ def test_python_finds_the_overrides(root):
         PYTHONPATH=folder_of(root, "gi"),
     )
     assert output == "[2, 4, 6]\n"
+
+
+def test_gjs_finds_the_module(root, tmp_path):
+    script = tmp_path / "script.js"
+    script.write_text(
+        "const {default: Tfg} = await import(imports.tensorflowG.uri);"
+        "print(await Tfg.array([1, 2, 3]).multiply_scalar(2).toTypedArrayAsync());"
+    )
+    output = run(
+        "gjs",
+        "-m",
+        script,
+        GI_TYPELIB_PATH=folder_of(root, "Tfg-1.0.typelib"),
+        LD_LIBRARY_PATH=folder_of(root, f"lib{PACKAGE}.so.0"),
+        XDG_DATA_DIRS=folder_of(root, "gjs-1.0"),
+    )
+    assert output == "2,4,6\n"
 
 
 def test_no_private_header_is_installed(root):

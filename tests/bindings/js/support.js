@@ -16,9 +16,14 @@ export function array(values, shape = [values.length], dtype = Tfg.DType.FLOAT32
     return Tfg.NDArray.new_from_values(values, shape, dtype, null);
 }
 
+function show(value) {
+    return JSON.stringify(value, (_key, item) =>
+        ArrayBuffer.isView(item) ? `${item.constructor.name} [${item}]` : item);
+}
+
 export function assertEqual(actual, expected) {
-    if (JSON.stringify(actual) !== JSON.stringify(expected))
-        throw new Error(`got ${JSON.stringify(actual)}, expected ${JSON.stringify(expected)}`);
+    if (show(actual) !== show(expected))
+        throw new Error(`got ${show(actual)}, expected ${show(expected)}`);
 }
 
 export async function assertFails(code, text, action) {
@@ -46,6 +51,22 @@ export function later(callback) {
     GLib.timeout_add(GLib.PRIORITY_DEFAULT, 1, () => {
         callback();
         return GLib.SOURCE_REMOVE;
+    });
+}
+
+// Resolves after a turn of the main loop.
+export function turn() {
+    return new Promise(later);
+}
+
+// Pushes a task that stays pending, and resolves to its completion once it has started.
+export function pushDeferred(reads = [], writes = []) {
+    return new Promise(resolve => {
+        engine.push_func('deferred', reads, writes, completion => {
+            completion.defer();
+            resolve(completion);
+            return true;
+        });
     });
 }
 

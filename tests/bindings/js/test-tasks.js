@@ -2,18 +2,7 @@
 
 import Tfg from 'gi://Tfg?version=1.0';
 
-import {array, assertEqual, assertFails, engine, later, runTests} from './support.js';
-
-// Pushes a deferred task, and resolves to its completion once it has started.
-function pushDeferred(reads, writes) {
-    return new Promise(resolve => {
-        engine.push_func('deferred', reads, writes, completion => {
-            completion.defer();
-            resolve(completion);
-            return true;
-        });
-    });
-}
+import {array, assertEqual, assertFails, engine, later, pushDeferred, runTests} from './support.js';
 
 await runTests({
     async 'writers run in push order, from the main loop'() {

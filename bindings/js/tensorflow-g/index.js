@@ -1,0 +1,13 @@
+// The Tfg namespace, with JavaScript's idioms added to it.
+
+import Tfg from 'gi://Tfg?version=1.0';
+
+import './promises.js';
+import './scopes.js';
+import './signals.js';
+import './thread-state.js';
+import './typed-arrays.js';
+import './invoke.js';
+import './tasks.js';
+
+export default Tfg;

@@ -1,0 +1,24 @@
+// An _async function that gets no callback returns a promise.
+
+import {functions, override} from './introspected.js';
+
+function promisify(owner, name) {
+    const finish = name.replace(/_async$/, '_finish');
+    // Gio._promisify() hides the length, if the program has used it already.
+    const {length} = owner[`_original_${name}`] ?? owner[name];
+
+    override(owner, name, start => function (...values) {
+        if (values.some(value => typeof value === 'function'))
+            return start.call(this, ...values);
+
+        // What is left out, such as the cancellable, is null.
+        const padded = Array.from({length: length - 1}, (_, index) => values[index] ?? null);
+        return new Promise(resolve => start.call(this, ...padded, (_, result) => resolve(result)))
+            .then(result => (this ?? owner)[finish](result));
+    });
+}
+
+for (const {owner, name} of functions) {
+    if (name.endsWith('_async'))
+        promisify(owner, name);
+}

@@ -1,0 +1,26 @@
+// Runs a function with the thread's recording, training or default context changed.
+
+import Tfg from 'gi://Tfg?version=1.0';
+
+// `change` returns the value that it replaces.
+function runWith(change, value, action) {
+    if (action?.[Symbol.toStringTag] === 'AsyncFunction')
+        throw new TypeError('the state of a thread does not survive an await: use a plain function');
+
+    const previous = change(value);
+    try {
+        return action();
+    } finally {
+        change(previous);
+    }
+}
+
+function recordingScope(recording) {
+    return (action, {training = recording} = {}) =>
+        runWith(Tfg.set_training, training, () => runWith(Tfg.set_recording, recording, action));
+}
+
+Tfg.record = recordingScope(true);
+Tfg.pause = recordingScope(false);
+Tfg.training = (action, enabled = true) => runWith(Tfg.set_training, enabled, action);
+Tfg.withContext = (context, action) => runWith(next => next.make_default(), context, action);
