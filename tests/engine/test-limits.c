@@ -158,8 +158,9 @@ write_file (const char *root, const char *name, const char *text)
 static void
 test_control_group_quotas (void)
 {
-  const char *root = g_get_user_cache_dir ();
+  g_autofree char *root = g_dir_make_tmp (NULL, NULL);
 
+  g_assert_nonnull (root);
   write_file (root, "outer/cpu.max", "250000 100000\n");
   write_file (root, "outer/inner/cpu.max", "max 100000\n");
   write_file (root, "cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
@@ -172,12 +173,15 @@ test_control_group_quotas (void)
   /* In a container the group's own path is not mounted, only the group. */
   g_assert_cmpuint (tfg_read_cpu_quota ("5:memory:/a\n4:cpu,cpuacct:/docker/1\n", root), ==, 1);
   g_assert_cmpuint (tfg_read_cpu_quota ("4:cpu:/free\nnonsense\n", root), ==, G_MAXUINT);
+
+  g_autoptr (GSubprocess) removal = g_subprocess_new (0, NULL, "rm", "-r", root, NULL);
+  g_assert_true (g_subprocess_wait_check (removal, NULL, NULL));
 }
 
 int
 main (int argc, char **argv)
 {
-  g_test_init (&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init (&argc, &argv, NULL);
 
   g_test_add_func ("/limits/pending-tasks-are-bounded", test_pending_tasks_are_bounded);
   g_test_add_func ("/limits/fresh-inputs-do-not-pile-up", test_fresh_inputs_do_not_pile_up);

@@ -52,7 +52,10 @@ def find_files(pattern: str) -> list[str]:
 
 
 def find_jobs(build_dir: Path) -> list[Job]:
-    subprocess.run(["ninja", "--quiet", "-C", build_dir, "build.ninja"], check=True)
+    refresh = ["ninja", "-C", str(build_dir), "build.ninja"]
+    refreshed = subprocess.run(refresh, stdout=subprocess.PIPE, text=True, check=False)
+    if refreshed.returncode != 0:
+        sys.exit(f"{refreshed.stdout}0 passed, 1 failed, 0 skipped")
     info = build_dir / "meson-info"
     outputs = {
         target["id"]: os.path.relpath(target["filename"][0], build_dir)
