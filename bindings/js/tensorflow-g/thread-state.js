@@ -5,7 +5,7 @@ import Tfg from 'gi://Tfg?version=1.0';
 // `change` returns the value that it replaces.
 function runWith(change, value, action) {
     if (action?.[Symbol.toStringTag] === 'AsyncFunction')
-        throw new TypeError('the state of a thread does not survive an await: use a plain function');
+        throw new TypeError('a thread’s state does not survive an await: use a plain function');
 
     const previous = change(value);
     try {

@@ -28,7 +28,8 @@ await runTests({
                 const array = Tfg.array(values);
 
                 assertEqual(describe(array), [name, [values.length], Array.from(values, Number)]);
-                assertEqual([array.toTypedArray(), await array.toTypedArrayAsync()], [values, values]);
+                assertEqual(array.toTypedArray(), values);
+                assertEqual(await array.toTypedArrayAsync(), values);
             }
         }
         assertEqual(describe(Tfg.array(Uint8ClampedArray.of(300))), ['uint8', [1], [255]]);
