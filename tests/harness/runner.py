@@ -87,7 +87,13 @@ def find_strays(jobs: list[Job], c_only: bool) -> list[str]:
     """Returns the test files that no job runs."""
     patterns = ["test-*.c"] if c_only else ["test-*.c", "test-*.js", "test-*.vala", "test_*.py"]
     known = {job.name.split()[0] for job in jobs}
-    return [name for pattern in patterns for name in find_files(pattern) if name not in known]
+    # meson names a test FOLDER/FILE, leaving out any folders in between.
+    return [
+        name
+        for pattern in patterns
+        for name in find_files(pattern)
+        if not {name, f"{Path(name).parts[0]}/{Path(name).name}"} & known
+    ]
 
 
 def in_full(job: Job) -> Job:
