@@ -86,7 +86,7 @@ test_convolutions_avoid_reference_code (void)
 static void
 test_products_avoid_reference_code (void)
 {
-  g_assert_cmpuint (count_primitives ("matmul", (gint64[]){ 600, 257 }, (gint64[]){ 257, 512 }, 2,
+  g_assert_cmpuint (count_primitives ("matmul", (gint64[]){ 600, 257 }, (gint64[]){ 257, 500 }, 2,
                                       "transpose_a=false"),
                     >=, 3);
 }

@@ -224,9 +224,10 @@ PRODUCTS = [
     *every_transposition((61, 515), (515, 291)),
     *every_transposition((700, 40), (40, 37)),
     matmul((40, 33, 20), (40, 20, 35)),
-    # oneDNN: ragged tiles, and a b whose rows would conflict in the cache.
+    # oneDNN, with ragged tiles, unless rows would conflict in the cache.
     *every_transposition((530, 257), (257, 270), grad=False),
-    matmul((2, 256, 256), (2, 256, 256), grad=False),
+    matmul((2, 256, 256), (2, 256, 260), grad=False),
+    matmul((256, 256), (256, 256), grad=False),
     Row(
         "matmul",
         [np.full((2, 1 << 20), 0.1, np.float32), np.ones(1 << 20, np.float32)],
@@ -244,7 +245,7 @@ PRODUCTS = [
     fully_connected((3, 1), 21, activation="relu"),
     fully_connected((37, 300), 75, activation="relu"),
     fully_connected((1500, 5), 45),
-    fully_connected((256, 256), 259, activation="relu", grad=False),
+    fully_connected((256, 260), 259, activation="relu", grad=False),
     fully_connected((0, 9), 5, activation="relu"),
     fully_connected((4, 0), 5, activation="relu"),
     fully_connected((4, 9), 0),

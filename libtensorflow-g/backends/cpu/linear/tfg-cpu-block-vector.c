@@ -100,6 +100,7 @@ multiply_panel (const TfgBlock *block, const Strip *strip, gint64 column, int ro
   const gint64 *offsets = block->depth_offsets;
   gint64 b_step = block->b_step;
   gint64 a_step = block->a_depth_step;
+  gint64 depth = block->depth;
   Sums sums;
 
   FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
@@ -107,11 +108,17 @@ multiply_panel (const TfgBlock *block, const Strip *strip, gint64 column, int ro
     FOR_EACH_SUM __builtin_prefetch (strip->c + i * block->c_step + column + v * (PANEL - 1), 1);
 
   if (offsets != NULL)
-    for (const gint64 *end = offsets + block->depth; offsets < end; offsets++, b += b_step)
-      add_products (sums, strip, *offsets, b, rows, vectors);
-  else
-    for (gint64 k = 0, end = block->depth * a_step; k < end; k += a_step, b += b_step)
+    for (gint64 k = 0; k < depth; k++, b += b_step)
+      add_products (sums, strip, offsets[k], b, rows, vectors);
+  else if (a_step != 1 || rows < 4)
+    for (gint64 k = 0; k < depth * a_step; k += a_step, b += b_step)
       add_products (sums, strip, k, b, rows, vectors);
+  else
+    {
+#pragma GCC unroll 4
+      for (gint64 k = 0; k < depth; k++, b += b_step)
+        add_products (sums, strip, k, b, rows, vectors);
+    }
 
   if (column + vectors * LANES <= block->columns)
     store_sums (block, sums, strip->c + column, column, rows, vectors);

@@ -27,7 +27,7 @@ void tfg_convolution_run_plain (const TfgConvolution *convolution);
 
 /* The tuned path cuts a convolution into pieces that fit the cache: a few images, or a band of one.
  * Each is staged with its channels last and its padding written out, so the methods that do the
- * arithmetic know neither layouts nor padding. */
+ * arithmetic need know neither layouts nor padding. */
 typedef struct
 {
   gint64 n_images;

@@ -40,6 +40,16 @@ keep_where (Mask mask, Floats value)
   return (Floats) (mask & (Mask) value);
 }
 
+/* So many floats ahead, a fetch from memory arrives in time. */
+#define AHEAD 1024
+
+/* The place may lie beyond the array. */
+SPECIALIZED void
+prefetch (const float *array, gint64 index)
+{
+  __builtin_prefetch ((const char *) array + index * (gint64) sizeof (float));
+}
+
 /* NaN stays NaN. */
 SPECIALIZED Floats
 rectify (Floats value)

@@ -30,6 +30,13 @@ widen_places (Places narrow)
 /* Pools @count channels, a vector at most, of one window. */
 typedef void (*Step) (const TfgPoolRun *run, float *x, float *output, guint8 *places, gint64 count);
 
+SPECIALIZED Floats
+load_tap (const float *x, const TfgTap *tap, gint64 count)
+{
+  prefetch (x, tap->offset + AHEAD);
+  return load_some (x + tap->offset, count);
+}
+
 SPECIALIZED void
 take_maximum (const TfgPoolRun *run, float *x, float *output, guint8 *places, gint64 count)
 {
@@ -39,7 +46,7 @@ take_maximum (const TfgPoolRun *run, float *x, float *output, guint8 *places, gi
   /* Backwards, so that among equals and among NaNs the first tap has the last word. */
   for (const TfgTap *tap = run->taps + run->n_taps; tap-- != run->taps;)
     {
-      Floats value = load_some (x + tap->offset, count);
+      Floats value = load_tap (x, tap, count);
       Mask better = (value >= best) | ~(value <= INFINITY);
 
       best = (Floats) ((Mask) best ^ (better & ((Mask) best ^ (Mask) value)));
@@ -65,7 +72,7 @@ take_average (const TfgPoolRun *run, float *x, float *output, guint8 *places, gi
       Floats sum = { 0 };
 
       for (gint64 end = MIN (i + TFG_DEPTH_BLOCK, run->n_taps); i < end; i++)
-        sum += load_some (x + run->taps[i].offset, count);
+        sum += load_tap (x, &run->taps[i], count);
       total += sum;
     }
   store_some (output, total / (float) run->divisor, count);
@@ -74,6 +81,7 @@ take_average (const TfgPoolRun *run, float *x, float *output, guint8 *places, gi
 SPECIALIZED void
 give_to_tap (const TfgPoolRun *run, float *to, Floats share, gint64 count)
 {
+  prefetch (to, AHEAD);
   store_some (to, run->partitions ? share : share + load_some (to, count), count);
 }
 

@@ -9,7 +9,7 @@
 #define TILE 512
 
 /* Rows that are a multiple of this apart compete for the same cache sets, which halves the
- * speed of oneDNN's kernels that read a factor in place. */
+ * speed of oneDNN's kernels that read b, or a transposed a, in place. Ours copy those anyway. */
 #define CONFLICTING_STEP 256
 
 typedef struct
@@ -19,12 +19,8 @@ typedef struct
   TfgGrid grid;
   /* By whether the tile is the last down, and the last across. */
   TfgPrimitive *primitives[2][2];
-  /* If not 0, each tile's part of b is copied, to rows that are this far apart. */
-  gint64 copy_step;
-
-  /* A lane has oneDNN's scratch space, and then the copy. */
   float *scratch;
-  gint64 copy_offset;
+
   gint64 lane_size;
   atomic_bool failed;
 } Job;
@@ -40,13 +36,13 @@ get_primitive (const Job *job, gint64 down, gint64 across)
 {
   const TfgProduct *product = job->product;
   TfgTile tile = tfg_product_get_tile (product, &job->grid, down * job->grid.n_across + across);
-  gint64 b_step = job->copy_step > 0 ? job->copy_step : product->b.depth_step;
 
   return tfg_primitive_get (&(TfgPrimitiveKey){
       .kind = TFG_PRIMITIVE_MATMUL,
       .source =
           describe_matrix (tile.rows, product->depth, product->a.outer_step, product->a.depth_step),
-      .weight = describe_matrix (product->depth, tile.columns, b_step, product->b.outer_step),
+      .weight = describe_matrix (product->depth, tile.columns, product->b.depth_step,
+                                 product->b.outer_step),
       .target = describe_matrix (tile.rows, tile.columns, product->columns, 1),
   });
 }
@@ -58,21 +54,10 @@ run_tile (gint64 index, guint lane, gpointer data)
   const TfgProduct *product = job->product;
   TfgTile tile = tfg_product_get_tile (product, &job->grid, index);
   float *scratch = job->scratch + lane * job->lane_size;
-  const float *b = tile.b;
-
-  if (job->copy_step > 0)
-    {
-      float *copy = scratch + job->copy_offset;
-
-      for (gint64 k = 0; k < product->depth; k++)
-        memcpy (copy + k * job->copy_step, b + k * product->b.depth_step,
-                tile.columns * sizeof (float));
-      b = copy;
-    }
 
   if (!tfg_primitive_run (
           job->primitives[tile.rows < job->grid.row_unit][tile.columns < job->grid.column_unit],
-          tile.a, b, tile.c, NULL, scratch))
+          tile.a, tile.b, tile.c, NULL, scratch))
     job->failed = TRUE;
   job->vectors->activate (tile.c, product->columns, tile.rows, tile.columns, tile.bias,
                           product->relu);
@@ -92,9 +77,8 @@ prepare (Job *job)
   const TfgProduct *product = job->product;
   TfgGrid *grid = &job->grid;
 
-  /* Our own kernel copies a transposed factor anyway, and so does not suffer. */
   if (product->a.depth_step % CONFLICTING_STEP == 0 ||
-      product->b.outer_step % CONFLICTING_STEP == 0)
+      MAX (product->b.depth_step, product->b.outer_step) % CONFLICTING_STEP == 0)
     return FALSE;
 
   cut (product->rows, tfg_count_blocks (product->rows, TILE), &grid->row_unit, &grid->n_down);
@@ -102,8 +86,6 @@ prepare (Job *job)
   cut (product->columns,
        tfg_round_to_blocks (tfg_count_blocks (product->columns, TILE), 1 + grid->n_down % 2),
        &grid->column_unit, &grid->n_across);
-  if (product->b.depth_step % CONFLICTING_STEP == 0)
-    job->copy_step = tfg_round_to_blocks (grid->column_unit, 32) + 16;
 
   for (int i = 0; i < 2; i++)
     for (int j = 0; j < 2; j++)
@@ -112,12 +94,11 @@ prepare (Job *job)
             get_primitive (job, i * (grid->n_down - 1), j * (grid->n_across - 1));
         if (job->primitives[i][j] == NULL)
           return FALSE;
-        job->copy_offset =
-            MAX (job->copy_offset, tfg_primitive_get_scratch_size (job->primitives[i][j]));
+        job->lane_size =
+            MAX (job->lane_size, tfg_primitive_get_scratch_size (job->primitives[i][j]));
       }
 
-  job->copy_offset = tfg_align_floats (job->copy_offset);
-  job->lane_size = job->copy_offset + product->depth * job->copy_step;
+  job->lane_size = tfg_align_floats (job->lane_size);
   return TRUE;
 }
 
