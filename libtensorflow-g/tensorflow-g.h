@@ -29,6 +29,10 @@
 #include "tfg-reductions.h"
 #include "tfg-shaping.h"
 
+#include "tfg-call.h"
+#include "tfg-custom-op.h"
+#include "tfg-infer-call.h"
+
 #include "tfg-idx.h"
 
 #include "tfg-array-iterator.h"

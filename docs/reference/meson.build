@@ -7,6 +7,7 @@ chapter_titles = {
   'array': 'Arrays',
   'ops': 'The operator registry',
   'imperative': 'Operations and gradients',
+  'custom': 'Custom operators',
   'formats': 'File formats',
   'data': 'Data',
   'train': 'Training',

@@ -127,7 +127,7 @@ static TfgUse
 get_output_use (const TfgLaunch *launch, const TfgRawArray *output)
 {
   for (guint i = 0; i < launch->n_inputs; i++)
-    if (launch->inputs[i].storage == output->storage)
+    if (launch->inputs[i].storage->root == output->storage->root)
       return TFG_USE_UPDATE;
   return tfg_raw_array_get_write_use (output);
 }

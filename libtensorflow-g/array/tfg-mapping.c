@@ -20,6 +20,8 @@ struct _TfgMapping
   GObject parent_instance;
   /* Held until it is unmapped. */
   _Atomic (TfgStorage *) storage;
+  /* What keeps read-only memory that a GBytes shares. */
+  GBytes *loan;
   guint8 *memory;
   gsize size;
 };
@@ -54,9 +56,11 @@ pin (const TfgRawArray *array, guint8 *elements, gpointer data, GError **error)
   if (atomic_load (&self->storage) == NULL)
     {
       atomic_store (&self->storage, tfg_storage_hold (array->storage));
-      atomic_fetch_add (&array->storage->n_mappings, 1);
+      atomic_fetch_add (&array->storage->root->n_mappings, 1);
     }
-  if (atomic_load (&array->storage->loan) == NULL)
+  if (array->storage->variable->read_only)
+    self->loan = tfg_storage_pin_loan (array->storage);
+  if (self->loan != NULL || atomic_load (&array->storage->root->loan) == NULL)
     self->memory = elements;
   return TRUE;
 }
@@ -156,7 +160,8 @@ tfg_mapping_unmap (TfgMapping *self)
 
   if (storage != NULL)
     {
-      atomic_fetch_sub (&storage->n_mappings, 1);
+      atomic_fetch_sub (&storage->root->n_mappings, 1);
+      g_clear_pointer (&self->loan, g_bytes_unref);
       tfg_storage_unhold (storage);
     }
 }

@@ -50,7 +50,8 @@ tfg_raw_array_get_write_use (const TfgRawArray *self)
 static inline gboolean
 tfg_raw_arrays_overlap (const TfgRawArray *a, const TfgRawArray *b)
 {
-  return a->storage == b->storage && a->offset < b->offset + tfg_array_type_bytes (&b->type) &&
+  return a->storage->root == b->storage->root &&
+         a->offset < b->offset + tfg_array_type_bytes (&b->type) &&
          b->offset < a->offset + tfg_array_type_bytes (&a->type);
 }
 

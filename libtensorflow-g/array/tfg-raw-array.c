@@ -92,7 +92,7 @@ tfg_raw_array_move (TfgRawArray *source, const TfgRawArray *destination, GError 
   TfgStorage *to = destination->storage;
 
   source->storage = NULL;
-  if (from.storage == to && from.offset == destination->offset)
+  if (from.storage->root == to->root && from.offset == destination->offset)
     return TRUE;
   if (from.type.dtype != destination->type.dtype || from.storage->context != to->context ||
       !tfg_raw_array_is_whole (&from) || !tfg_raw_array_is_whole (destination))

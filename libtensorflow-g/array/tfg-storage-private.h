@@ -7,7 +7,7 @@ typedef struct _TfgLoan TfgLoan;
 
 /* The memory of an array and its views, with the variable that orders their uses. The functions
  * that touch the memory are called from a task that holds the variable. */
-typedef struct
+typedef struct _TfgStorage
 {
   /* Holds keep the memory, references only the struct; all holds together own one reference. So
    * an array can be released while another thread is about to use it. */
@@ -18,7 +18,12 @@ typedef struct
   TfgRawVariable *variable;
   gsize size;
 
-  /* NULL until a task needs it. */
+  /* An alias is the memory of @base, which it holds, under a variable of its own. @root is where
+   * the chain of bases ends: the storage itself, for any other. */
+  struct _TfgStorage *base;
+  struct _TfgStorage *root;
+
+  /* NULL until a task needs it, and always in an alias. */
   _Atomic (guint8 *) data;
   _Atomic (TfgLoan *) loan;
   /* While it is mapped the memory stays where it is. */
@@ -38,6 +43,9 @@ TfgStorage *tfg_storage_new (TfgContext *context, gsize size, gboolean defined);
 /* Shares the memory of @bytes if it is aligned to @alignment, and copies it otherwise. */
 TfgStorage *
 tfg_storage_new_for_bytes (TfgContext *context, GBytes *bytes, gsize alignment, GError **error);
+
+/* For the inner work of a task that holds the variable of @base. */
+TfgStorage *tfg_storage_new_alias (TfgStorage *base, gboolean read_only);
 
 static inline TfgStorage *
 tfg_storage_hold (TfgStorage *self)
@@ -62,12 +70,27 @@ tfg_storage_try_hold (TfgStorage *self)
 void tfg_storage_unhold (TfgStorage *self);
 void tfg_storage_unref (TfgStorage *self);
 
+/* Writes to an alias count as its base's only once the two share a variable again: until then
+ * they are all part of the one write that the task stands for. */
+static inline atomic_uint *
+tfg_storage_get_version_counter (TfgStorage *self)
+{
+  while (G_UNLIKELY (self->base != NULL) && atomic_load (&self->variable->successor) != NULL)
+    self = self->base;
+  return &self->version;
+}
+
+static inline guint
+tfg_storage_get_version (TfgStorage *self)
+{
+  return atomic_load_explicit (tfg_storage_get_version_counter (self), memory_order_relaxed);
+}
+
 /* Two writes that are pushed at once may count as one, which still changes the version. */
 static inline void
 tfg_storage_count_write (TfgStorage *self)
 {
-  atomic_store_explicit (&self->version,
-                         atomic_load_explicit (&self->version, memory_order_relaxed) + 1,
+  atomic_store_explicit (tfg_storage_get_version_counter (self), tfg_storage_get_version (self) + 1,
                          memory_order_relaxed);
 }
 
@@ -90,3 +113,6 @@ gboolean tfg_storage_take_over (TfgStorage *self, TfgStorage **donor);
 
 /* A range of prepared memory as it is now, if possible without a copy. */
 GBytes *tfg_storage_lend (TfgStorage *self, gsize offset, gsize size, GError **error);
+
+/* Keeps memory that is on loan where it is, or returns NULL if it is not on loan. */
+GBytes *tfg_storage_pin_loan (TfgStorage *self);

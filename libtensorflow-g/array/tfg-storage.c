@@ -52,6 +52,8 @@ tfg_storage_new (TfgContext *context, gsize size, gboolean defined)
   self->context = context;
   self->variable = tfg_raw_variable_new (size, !defined);
   self->size = size;
+  self->base = NULL;
+  self->root = self;
   atomic_init (&self->data, is_small (self) ? self->small : NULL);
   atomic_init (&self->loan, NULL);
   atomic_init (&self->n_mappings, 0);
@@ -82,6 +84,20 @@ tfg_storage_new_for_bytes (TfgContext *context, GBytes *bytes, gsize alignment, 
   return self;
 }
 
+TfgStorage *
+tfg_storage_new_alias (TfgStorage *base, gboolean read_only)
+{
+  /* Of size 0 at first, so that the bound on pending bytes does not count the memory twice. */
+  TfgStorage *self = tfg_storage_new (base->context, 0, TRUE);
+
+  self->size = base->size;
+  self->base = tfg_storage_hold (base);
+  self->root = base->root;
+  self->variable->read_only = read_only != FALSE;
+  atomic_init (&self->data, NULL);
+  return self;
+}
+
 void
 tfg_storage_unref (TfgStorage *self)
 {
@@ -108,18 +124,26 @@ free_memory (TfgStorage *self)
 void
 tfg_storage_unhold (TfgStorage *self)
 {
-  if (atomic_fetch_sub_explicit (&self->n_holds, 1, memory_order_acq_rel) == 1)
+  while (self != NULL && atomic_fetch_sub_explicit (&self->n_holds, 1, memory_order_acq_rel) == 1)
     {
+      TfgStorage *base = self->base;
+
       free_memory (self);
       tfg_storage_unref (self);
+      self = base;
     }
 }
 
 guint8 *
 tfg_storage_prepare_slowly (TfgStorage *self, TfgUse use, GError **error)
 {
+  self = self->root;
+
   TfgDevice *device = self->context->device;
   TfgLoan *loan = use != TFG_USE_READ ? atomic_load (&self->loan) : NULL;
+
+  if (loan == NULL && atomic_load (&self->data) != NULL)
+    return atomic_load (&self->data);
 
   /* Every GBytes has gone, so the block is ours again. */
   if (loan != NULL && loan->foreign == NULL && atomic_load (&loan->ref_count) == 1)
@@ -160,9 +184,10 @@ tfg_storage_take_over (TfgStorage *self, TfgStorage **donor)
   TfgStorage *from = *donor;
   guint only_hold = 1;
 
-  if (is_small (self) || from->size != self->size || from->context != self->context ||
-      atomic_load (&self->n_mappings) > 0 || atomic_load (&from->n_holds) != 1 ||
-      atomic_load (&from->data) == NULL || atomic_load (&from->loan) != NULL ||
+  if (is_small (self) || self->base != NULL || from->size != self->size ||
+      from->context != self->context || atomic_load (&self->n_mappings) > 0 ||
+      atomic_load (&from->n_holds) != 1 || atomic_load (&from->data) == NULL ||
+      atomic_load (&from->loan) != NULL ||
       !atomic_compare_exchange_strong (&from->n_holds, &only_hold, 0))
     return FALSE;
 
@@ -176,6 +201,8 @@ tfg_storage_take_over (TfgStorage *self, TfgStorage **donor)
 GBytes *
 tfg_storage_lend (TfgStorage *self, gsize offset, gsize size, GError **error)
 {
+  self = self->root;
+
   TfgDevice *device = self->context->device;
   guint8 *data = atomic_load (&self->data);
   TfgLoan *loan = NULL;
@@ -206,4 +233,15 @@ tfg_storage_lend (TfgStorage *self, gsize offset, gsize size, GError **error)
     return NULL;
   memcpy (copy, data + offset, size);
   return g_bytes_new_with_free_func (copy, size, loan_unref, loan_new (NULL, device, copy, size));
+}
+
+GBytes *
+tfg_storage_pin_loan (TfgStorage *self)
+{
+  TfgLoan *loan = atomic_load (&self->root->loan);
+
+  if (loan == NULL)
+    return NULL;
+  atomic_fetch_add (&loan->ref_count, 1);
+  return g_bytes_new_with_free_func (loan->data, loan->size, loan_unref, loan);
 }

@@ -16,6 +16,7 @@ sources += files(
   'tfg-fault.c',
   'tfg-fork.c',
   'tfg-javascript.c',
+  'tfg-join.c',
   'tfg-lock.c',
   'tfg-main-queue.c',
   'tfg-notice.c',

@@ -17,25 +17,27 @@
  * tfg_shutdown().
  */
 
+/* Guarded by the scheduler's lock. */
 typedef struct
 {
-  /* Guarded by the scheduler's lock; NULL once the outcome is settled. */
+  /* NULL once the outcome is settled. */
   TfgRawTask *task;
   /* Keeps the user's data alive for as long as the work may use it. */
-  _Atomic (GObject *) owner;
-  atomic_bool deferred;
+  gpointer owner;
+  void (*unref_owner) (gpointer owner);
 } TfgCompletionPrivate;
 
 G_DEFINE_TYPE_WITH_PRIVATE (TfgCompletion, tfg_completion, G_TYPE_OBJECT)
 
+/* Comes before the task ends, so that a wait finds the user's data freed. */
 static void
-drop_owner (TfgCompletion *self)
+drop_owner_and_unlock (TfgCompletionPrivate *priv)
 {
-  TfgCompletionPrivate *priv = tfg_completion_get_instance_private (self);
-  GObject *owner = atomic_exchange (&priv->owner, NULL);
+  gpointer owner = g_steal_pointer (&priv->owner);
 
+  tfg_unlock ();
   if (owner != NULL)
-    g_object_unref (owner);
+    priv->unref_owner (owner);
 }
 
 static void
@@ -44,9 +46,13 @@ tfg_completion_finalize (GObject *object)
   TfgCompletionPrivate *priv = tfg_completion_get_instance_private (TFG_COMPLETION (object));
   GError *error = NULL;
 
-  drop_owner (TFG_COMPLETION (object));
-
   tfg_lock ();
+  if (priv->owner != NULL)
+    {
+      drop_owner_and_unlock (priv);
+      tfg_lock ();
+    }
+
   if (priv->task != NULL && priv->task->user->deferred)
     tfg_set_error (&error, TFG_ERROR_ABANDONED,
                    _("“%s” was deferred, and then dropped without being completed"),
@@ -76,7 +82,8 @@ tfg_completion_bind (TfgCompletion *self, TfgRawTask *task)
   TfgCompletionPrivate *priv = tfg_completion_get_instance_private (self);
 
   priv->task = task;
-  atomic_store (&priv->owner, g_object_ref (task->user->owner));
+  priv->owner = task->user->klass->ref_owner (task->user->owner);
+  priv->unref_owner = task->user->klass->unref_owner;
   task->user->completion = self;
 }
 
@@ -90,12 +97,29 @@ tfg_completion_unbind_locked (TfgRawTask *task)
 }
 
 void
-tfg_completion_function_returned (TfgCompletion *self)
+tfg_completion_function_returned (TfgCompletion *self, GError *error)
+{
+  TfgCompletionPrivate *priv = tfg_completion_get_instance_private (self);
+  TfgRawTask *task = tfg_current_thread->task;
+
+  tfg_lock ();
+  if (error == NULL && priv->task != NULL && task->user->deferred)
+    {
+      tfg_unlock ();
+      return;
+    }
+
+  tfg_user_task_complete_locked (task, error);
+  drop_owner_and_unlock (priv);
+}
+
+TfgRawTask *
+tfg_completion_get_task_locked (TfgCompletion *self, gpointer *owner)
 {
   TfgCompletionPrivate *priv = tfg_completion_get_instance_private (self);
 
-  if (!atomic_load (&priv->deferred))
-    drop_owner (self);
+  *owner = priv->owner;
+  return priv->owner != NULL ? priv->task : NULL;
 }
 
 static gboolean
@@ -112,7 +136,8 @@ complete (TfgCompletion *self, const GError *cause, GError **error)
   /* Dropping the user's data may drop the caller's own reference. */
   g_autoptr (TfgCompletion) held = g_object_ref (self);
 
-  drop_owner (held);
+  tfg_lock ();
+  drop_owner_and_unlock (tfg_completion_get_instance_private (held));
 
   tfg_lock ();
   gboolean pending = priv->task != NULL;
@@ -143,10 +168,7 @@ tfg_completion_defer (TfgCompletion *self, GError **error)
   tfg_lock ();
   gboolean pending = priv->task != NULL;
   if (pending)
-    {
-      priv->task->user->deferred = TRUE;
-      atomic_store (&priv->deferred, TRUE);
-    }
+    priv->task->user->deferred = TRUE;
   tfg_unlock ();
 
   return pending || fail_as_ended (error);

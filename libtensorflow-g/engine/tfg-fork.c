@@ -48,7 +48,11 @@ abandon (TfgRawTask *task)
 {
   GError *error = NULL;
 
-  task->wrote_nothing = task->state == TFG_TASK_WAITING || task->state == TFG_TASK_READY;
+  gboolean closing = task->user != NULL && task->kind == TFG_TASK_BUILT_IN;
+
+  task->wrote_nothing =
+      task->state == TFG_TASK_WAITING || (task->state == TFG_TASK_READY && !closing);
+
   if (task->state == TFG_TASK_DEFERRED && task->user->thread != NULL)
     task->user->thread->n_deferred--;
   if (task->user != NULL)

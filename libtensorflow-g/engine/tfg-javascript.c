@@ -22,3 +22,12 @@ tfg_closure_is_javascript (GDestroyNotify destroy)
   atomic_store (&known[is_javascript], destroy);
   return is_javascript;
 }
+
+/* GJS marks the classes that scripts define, and their subclasses. */
+gboolean
+tfg_type_is_javascript (GType type)
+{
+  GQuark mark = g_quark_try_string ("gjs::custom-type");
+
+  return mark != 0 && g_type_get_qdata (type, mark) != NULL;
+}

@@ -20,11 +20,15 @@ struct _TfgNotice
   GObject *owner;
   TfgRawVariable *variable;
 
+  /* Postings that are sure to come, apart from those of the variable. */
+  guint n_expected;
   /* Deliveries under way. */
   guint16 n_pins;
   guint8 due;
   /* The owner was disposed too early, and has a reference that the next delivery drops. */
   guint8 kept;
+  /* The owner has been disposed for good, and posting does nothing. */
+  guint8 closed;
 };
 
 /* Binds a notice to a main context: the thread-default one, or else the global one. */
@@ -51,7 +55,7 @@ void tfg_notice_enqueue_locked (TfgNotice *self);
 static inline void
 tfg_notice_post_locked (TfgNotice *self)
 {
-  if (!self->due)
+  if (!self->due && !self->closed)
     tfg_notice_enqueue_locked (self);
 }
 

@@ -29,6 +29,12 @@ tfg_notice_clear (TfgNotice *self)
   g_clear_pointer (&self->queue, tfg_main_queue_unref);
 }
 
+static TfgRawVariable *
+get_variable (const TfgNotice *self)
+{
+  return self->variable != NULL ? tfg_raw_variable_resolve (self->variable) : NULL;
+}
+
 void
 tfg_notice_watch_new (TfgNotice *self, TfgRawVariable *variable)
 {
@@ -40,6 +46,7 @@ void
 tfg_notice_watch (TfgNotice *self, TfgRawVariable *variable)
 {
   tfg_lock ();
+  variable = tfg_raw_variable_resolve (variable);
   tfg_notice_watch_new (self, variable);
   if (variable->n_pending_writes == 0)
     tfg_notice_post_locked (self);
@@ -50,9 +57,10 @@ gboolean
 tfg_notice_get_outcome (TfgNotice *self, GError **error)
 {
   tfg_lock ();
-  gboolean settled = self->variable != NULL && self->variable->n_pending_writes == 0;
-  if (settled && self->variable->fault != NULL)
-    *error = g_error_copy (self->variable->fault->error);
+  TfgRawVariable *variable = get_variable (self);
+  gboolean settled = variable != NULL && variable->n_pending_writes == 0;
+  if (settled && variable->fault != NULL)
+    *error = g_error_copy (variable->fault->error);
   tfg_unlock ();
   return settled;
 }
@@ -74,7 +82,7 @@ tfg_notice_deliver_locked (TfgNotice *self)
   self->due = FALSE;
   tfg_list_remove (&self->link);
   if (self->variable != NULL)
-    tfg_list_append (&self->variable->watches, &self->link);
+    tfg_list_append (&get_variable (self)->watches, &self->link);
 
   /* A reference cannot be taken under the lock. The pin serves instead: dispose respects it. */
   self->n_pins += owner != NULL;
@@ -107,8 +115,8 @@ has_handlers (GObject *object, const guint *signals, guint n_signals)
 static gboolean
 is_coming (const TfgNotice *self)
 {
-  return self->due || self->n_pins > 0 ||
-         (self->variable != NULL && self->variable->n_pending_writes > 0);
+  return self->due || self->n_pins > 0 || self->n_expected > 0 ||
+         (self->variable != NULL && get_variable (self)->n_pending_writes > 0);
 }
 
 gboolean
@@ -136,6 +144,7 @@ tfg_notice_dispose (TfgNotice *self, const guint *signals, guint n_signals)
     {
       tfg_list_remove (&self->link);
       self->due = FALSE;
+      self->closed = TRUE;
       self->variable = NULL;
     }
   tfg_unlock ();

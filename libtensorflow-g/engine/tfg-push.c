@@ -7,13 +7,21 @@
  * the task is queued, so that a task that keeps pushing its successor cannot overflow the stack. */
 #define MAX_NAIVE_DEPTH 64
 
-static gboolean
+static inline gboolean
 check_variables_locked (TfgRawTask *self, GError **error)
 {
   for (guint i = 0; i < self->n_dependencies; i++)
-    if (G_UNLIKELY (self->dependencies[i].variable->deleted))
-      return tfg_fail (error, TFG_ERROR_RELEASED,
-                       _("%s: a variable has been deleted"), self->name);
+    {
+      const TfgDependency *dependency = &self->dependencies[i];
+
+      if (G_UNLIKELY (dependency->variable->deleted))
+        return tfg_fail (error, TFG_ERROR_RELEASED,
+                         _("%s: a variable has been deleted"), self->name);
+      if (G_UNLIKELY (dependency->variable->read_only) && (dependency->use & TFG_USE_OVERWRITE))
+        return tfg_fail (
+            error, TFG_ERROR_READ_ONLY,
+            _("the array was given to a custom operator to read, and cannot be written"));
+    }
 
   for (guint i = 0; self->deletes && i < self->n_dependencies; i++)
     self->dependencies[i].variable->deleted = TRUE;
@@ -35,6 +43,43 @@ add_to_pending_locked (TfgRawTask *self, TfgRawTask *parent)
       parent->user->n_children++;
       tfg_waits_count_locked (self, +1);
     }
+}
+
+/* Takes back a task that has not started, as if it had never been pushed. */
+static void
+withdraw_locked (TfgRawTask *self)
+{
+  tfg_scheduler_claim_locked (self);
+  self->observed = FALSE;
+  self->n_waiting = G_MAXUINT;
+  tfg_dependencies_leave_locked (self);
+  self->n_dependencies = 0;
+  g_clear_pointer (&self->fault, tfg_fault_unref);
+  tfg_scheduler_end_granted_waits_locked ();
+
+  if (self->user != NULL)
+    tfg_join_close_variables_locked (self);
+
+  tfg_unlock ();
+  tfg_raw_task_clear_unrun (self);
+  tfg_lock ();
+  tfg_scheduler_finish_locked (self);
+}
+
+static gboolean
+refuse_deadlock_locked (TfgRawTask *self, GError **error)
+{
+  TfgRawTask *joiner = tfg_find_push_deadlock_locked (self);
+
+  if (joiner == NULL)
+    return TRUE;
+
+  tfg_set_error (error, TFG_ERROR_WOULD_DEADLOCK,
+                 _("this could never run: it is part of a call of “%s”, but uses an array that is waiting for that call; pass the array as an input"),
+                    joiner->name);
+  withdraw_locked (self);
+  tfg_unlock ();
+  return FALSE;
 }
 
 /* Enters the task in the graph. On success the lock is held; on failure the task is gone. */
@@ -60,7 +105,10 @@ lock_and_enter (TfgRawTask *self, TfgThread *thread, GError **error)
   tfg_raw_task_restock_locked (thread, self->size_class);
   add_to_pending_locked (self, thread->task);
   tfg_dependencies_enter_locked (self);
-  return TRUE;
+
+  for (guint i = 0; self->user != NULL && i < self->user->n_inner_variables; i++)
+    self->user->inner_variables[i].inner->joiner = self;
+  return self->n_waiting == 0 || refuse_deadlock_locked (self, error);
 }
 
 static inline gboolean
@@ -89,19 +137,6 @@ tfg_raw_task_push (TfgRawTask *self, GError **error)
   return TRUE;
 }
 
-/* Takes back a task that has not started, as if it had never been pushed. */
-static void
-withdraw_locked (TfgRawTask *self)
-{
-  tfg_scheduler_claim_locked (self);
-  g_clear_pointer (&self->fault, tfg_fault_unref);
-  self->observed = FALSE;
-  self->skipped = TRUE;
-  for (guint i = 0; i < self->n_dependencies; i++)
-    self->dependencies[i].use |= TFG_USE_SPARE;
-  tfg_scheduler_finish_locked (self);
-}
-
 gboolean
 tfg_raw_task_push_and_wait (TfgRawTask *self, GError **error)
 {
@@ -121,9 +156,12 @@ tfg_raw_task_push_and_wait (TfgRawTask *self, GError **error)
   self->wait = &wait;
   tfg_wait_begin_locked (&wait, TFG_WAIT_TASK);
 
-  if (self->n_waiting == 0)
+  if (self->n_waiting == 0 && self->kind == TFG_TASK_BUILT_IN)
     tfg_scheduler_run_locked (thread, self);
-  else if (!tfg_wait_block_locked (&wait, thread, -1, error))
+  else if (self->n_waiting == 0)
+    tfg_scheduler_make_ready_locked (self);
+
+  if (!wait.done && !tfg_wait_block_locked (&wait, thread, -1, error))
     withdraw_locked (self);
 
   success = wait.done && tfg_wait_report_locked (&wait, error);

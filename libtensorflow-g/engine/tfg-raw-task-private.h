@@ -23,6 +23,8 @@ typedef enum
   TFG_TASK_RUNNING,
   /* The user's function has returned, and its completion is outstanding. */
   TFG_TASK_DEFERRED,
+  /* It has been completed, and waits for its inner work. */
+  TFG_TASK_JOINING,
 } TfgTaskState;
 
 /* Both are called under no lock. @clear may be NULL. */
@@ -99,7 +101,6 @@ tfg_raw_task_use (TfgRawTask *self, TfgRawVariable *variable, TfgUse use)
 /* Takes the task. It fails only if the task could never run. */
 gboolean tfg_raw_task_push (TfgRawTask *self, GError **error);
 
-/* Pushes a built-in task, runs it on this thread if it is ready, and returns its outcome. It has
- * either ended or been withdrawn by then, so its payload may point into the caller's stack; its
- * class has no clear function. */
+/* Pushes a task and returns its outcome; a built-in one runs on this thread if it is ready. It has
+ * either ended or been withdrawn by then, so its payload may point into the caller's stack. */
 gboolean tfg_raw_task_push_and_wait (TfgRawTask *self, GError **error);

@@ -85,14 +85,24 @@ tfg_raw_task_restock_locked (TfgThread *thread, guint size_class)
 }
 
 void
-tfg_raw_task_discard (TfgRawTask *self)
+tfg_raw_task_clear_unrun (TfgRawTask *self)
 {
   if (self->klass->clear != NULL)
     self->klass->clear (self);
+  if (self->user != NULL && self->user->klass->release != NULL)
+    self->user->klass->release (self);
+}
+
+void
+tfg_raw_task_discard (TfgRawTask *self)
+{
+  tfg_raw_task_clear_unrun (self);
   for (guint i = 0; i < self->n_dependencies; i++)
     tfg_raw_variable_unref (self->dependencies[i].variable);
 
   tfg_lock ();
+  if (self->user != NULL && self->user->klass->settle_locked != NULL)
+    self->user->klass->settle_locked (self, TRUE);
   if (self->user != NULL)
     g_clear_pointer (&self->user->queue, tfg_main_queue_unref_locked);
   tfg_raw_task_free_locked (self);

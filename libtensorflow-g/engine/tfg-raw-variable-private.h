@@ -26,6 +26,8 @@ typedef struct
   TfgRawTask *task;
   guint8 use;
   guint8 granted;
+  /* The task failed, but is known to have left this variable alone. */
+  guint8 untouched;
 } TfgDependency;
 
 /* A variable without its GObject. All but the count is guarded by the scheduler's lock. */
@@ -50,6 +52,12 @@ struct _TfgRawVariable
   /* No write has ever ended well, or the last one that started did not. */
   guint8 undefined;
   guint8 deleted;
+
+  /* For an inner variable: the task that it is part of and, once that has joined, the variable
+   * that takes its place. */
+  guint8 read_only;
+  TfgRawTask *joiner;
+  _Atomic (TfgRawVariable *) successor;
 };
 
 TfgRawVariable *tfg_raw_variable_new (gsize size, gboolean undefined);
@@ -68,6 +76,15 @@ tfg_raw_variable_unref (TfgRawVariable *self)
 {
   if (atomic_fetch_sub_explicit (&self->ref_count, 1, memory_order_acq_rel) == 1)
     tfg_raw_variable_free (self);
+}
+
+static inline TfgRawVariable *
+tfg_raw_variable_resolve (TfgRawVariable *self)
+{
+  for (TfgRawVariable *next;
+       G_UNLIKELY ((next = atomic_load_explicit (&self->successor, memory_order_acquire)) != NULL);)
+    self = next;
+  return self;
 }
 
 /* Refuses a number from a script that is no TfgAccess. */

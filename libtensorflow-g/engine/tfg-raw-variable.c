@@ -22,8 +22,15 @@ tfg_raw_variable_new (gsize size, gboolean undefined)
 void
 tfg_raw_variable_free (TfgRawVariable *self)
 {
-  g_clear_pointer (&self->fault, tfg_fault_unref);
-  g_free (self);
+  do
+    {
+      TfgRawVariable *successor = atomic_load_explicit (&self->successor, memory_order_relaxed);
+
+      g_clear_pointer (&self->fault, tfg_fault_unref);
+      g_free (self);
+      self = successor;
+    }
+  while (self != NULL && atomic_fetch_sub (&self->ref_count, 1) == 1);
 }
 
 gboolean
@@ -51,6 +58,7 @@ tfg_raw_variable_clear_error (TfgRawVariable *self, GError **error)
     return FALSE;
 
   tfg_lock ();
+  self = tfg_raw_variable_resolve (self);
   if (self->fault != NULL && self->undefined)
     restored = tfg_fault_report_locked (self->fault, error);
   else
@@ -111,6 +119,19 @@ merge_uses (guint8 a, guint8 b)
   return plain_write ? (a | b) & ~TFG_USE_SPARE : a | b;
 }
 
+static inline TfgRawVariable *
+trade_for_successor (TfgRawVariable *variable)
+{
+  TfgRawVariable *successor = tfg_raw_variable_resolve (variable);
+
+  if (G_UNLIKELY (successor != variable))
+    {
+      tfg_raw_variable_ref (successor);
+      tfg_raw_variable_unref (variable);
+    }
+  return successor;
+}
+
 void
 tfg_dependencies_enter_locked (TfgRawTask *task)
 {
@@ -119,7 +140,7 @@ tfg_dependencies_enter_locked (TfgRawTask *task)
   /* A variable that was named before has this very task at the end of its queue. */
   for (guint i = 0; i < task->n_dependencies; i++)
     {
-      TfgRawVariable *variable = task->dependencies[i].variable;
+      TfgRawVariable *variable = trade_for_successor (task->dependencies[i].variable);
       TfgDependency *last = dependency_at (variable, variable->queue.previous);
       guint8 use = task->dependencies[i].use;
 
@@ -159,12 +180,11 @@ tfg_dependencies_enter_locked (TfgRawTask *task)
 void
 tfg_dependencies_mark_locked (TfgRawTask *task)
 {
-  gboolean touched = !task->skipped && !task->wrote_nothing;
-
   for (guint i = 0; i < task->n_dependencies; i++)
     {
       TfgRawVariable *variable = task->dependencies[i].variable;
       guint8 use = task->dependencies[i].use;
+      gboolean touched = !task->skipped && !task->wrote_nothing && !task->dependencies[i].untouched;
 
       if (!(use & TFG_USE_OVERWRITE) || (!touched && (use & TFG_USE_SPARE)))
         continue;
@@ -216,6 +236,8 @@ tfg_dependencies_leave_locked (TfgRawTask *task)
           tfg_notice_post_locked (TFG_CONTAINER_OF (variable->watches.next, TfgNotice, link));
 
       grant_waiting (variable);
+      if (G_UNLIKELY (variable->joiner != NULL))
+        tfg_join_check_locked (variable->joiner);
       tfg_raw_variable_unref (variable);
     }
 }

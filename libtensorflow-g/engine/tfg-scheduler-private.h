@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "tfg-context-private.h"
+#include "tfg-lock-private.h"
 #include "tfg-user-task-private.h"
 #include "tfg-wait-private.h"
 
@@ -105,13 +106,6 @@ typedef struct
 
 extern TfgScheduler tfg_scheduler;
 
-void tfg_lock (void);
-
-/* Also wakes or starts the threads that the new state calls for. */
-void tfg_unlock (void);
-
-/* Calls @func on this thread once it has unlocked. */
-void tfg_after_unlock (void (*func) (gpointer data), gpointer data);
 void tfg_wake_locked (TfgThread *thread);
 
 /* Unlocks at the end of a call that may have readied tasks; the naive engine runs them first. */
@@ -124,9 +118,13 @@ void tfg_scheduler_claim_locked (TfgRawTask *task);
 
 /* Claims a ready task and runs it on this thread. */
 void tfg_scheduler_run_locked (TfgThread *thread, TfgRawTask *task);
+void tfg_scheduler_run_built_in_locked (TfgRawTask *task);
 
 /* Records the task's outcome, readies what it held up, and frees it. */
 void tfg_scheduler_finish_locked (TfgRawTask *task);
+
+/* Ends the waits whose places have been granted. Finishing a task does it too. */
+void tfg_scheduler_end_granted_waits_locked (void);
 
 /* Tasks that no thread of ours will run, and that this thread may. */
 gboolean tfg_scheduler_is_for_this_thread_locked (const TfgRawTask *task);
@@ -147,10 +145,19 @@ tfg_children_of (TfgRawTask *parent)
 /* tfg-raw-task.c */
 void tfg_raw_task_free_locked (TfgRawTask *self);
 void tfg_raw_task_restock_locked (TfgThread *thread, guint size_class);
+void tfg_raw_task_clear_unrun (TfgRawTask *self);
 /* Frees a task that was never entered. */
 void tfg_raw_task_discard (TfgRawTask *self);
 /* Steps through the descendants of @top, parents first; NULL stands for the root and the start. */
 TfgRawTask *tfg_raw_task_next_in_tree (TfgRawTask *top, TfgRawTask *task);
+
+/* tfg-join.c */
+void tfg_join_begin_locked (TfgRawTask *task);
+void tfg_join_check_locked (TfgRawTask *task);
+void tfg_join_close_variables_locked (TfgRawTask *task);
+
+/* tfg-deadlock.c: the joining task that a task just entered would hold up for ever, or NULL. */
+TfgRawTask *tfg_find_push_deadlock_locked (TfgRawTask *task);
 
 /* tfg-workers.c */
 void tfg_workers_balance_locked (guint demand);

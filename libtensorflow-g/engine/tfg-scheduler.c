@@ -71,17 +71,11 @@ tfg_scheduler_claim_locked (TfgRawTask *task)
 }
 
 void
-tfg_scheduler_run_locked (TfgThread *thread, TfgRawTask *task)
+tfg_scheduler_run_built_in_locked (TfgRawTask *task)
 {
   GError *error = NULL;
 
   tfg_scheduler_claim_locked (task);
-  if (task->kind == TFG_TASK_USER)
-    {
-      tfg_user_task_run_locked (task, thread);
-      return;
-    }
-
   tfg_scheduler.n_running++;
   tfg_unlock ();
 
@@ -93,6 +87,18 @@ tfg_scheduler_run_locked (TfgThread *thread, TfgRawTask *task)
   tfg_lock ();
   tfg_scheduler.n_running--;
   tfg_scheduler_finish_locked (task);
+}
+
+void
+tfg_scheduler_run_locked (TfgThread *thread, TfgRawTask *task)
+{
+  if (task->kind == TFG_TASK_BUILT_IN)
+    tfg_scheduler_run_built_in_locked (task);
+  else
+    {
+      tfg_scheduler_claim_locked (task);
+      tfg_user_task_run_locked (task, thread);
+    }
 }
 
 static gboolean
@@ -142,6 +148,9 @@ hand_over_inner_work (TfgRawTask *task)
       parent->user->has_faults |= task->user->has_faults;
     }
   g_clear_pointer (&task->user->queue, tfg_main_queue_unref_locked);
+  tfg_join_close_variables_locked (task);
+  if (task->user->klass->settle_locked != NULL)
+    task->user->klass->settle_locked (task, task->kind == TFG_TASK_USER);
 }
 
 static inline void
@@ -158,8 +167,8 @@ remove_from_pending (TfgRawTask *task)
   if (task->user != NULL)
     hand_over_inner_work (task);
   tfg_list_remove (&task->sibling_link);
-  if (task->parent != NULL)
-    task->parent->user->n_children--;
+  if (task->parent != NULL && --task->parent->user->n_children == 0)
+    tfg_join_check_locked (task->parent);
 
   if (--task->context->n_pending == 0)
     tfg_notice_post_locked (&task->context->idle_notice);
@@ -188,17 +197,22 @@ finish_one (TfgRawTask *task)
   tfg_raw_task_free_locked (task);
 }
 
+/* A wait needs no thread: it is over as soon as it is granted. */
+void
+tfg_scheduler_end_granted_waits_locked (void)
+{
+  for (TfgRawTask *place; (place = tfg_scheduler.granted_places) != NULL;)
+    {
+      tfg_scheduler.granted_places = place->next;
+      finish_one (place);
+    }
+}
+
 void
 tfg_scheduler_finish_locked (TfgRawTask *task)
 {
   finish_one (task);
-
-  /* A wait needs no thread: it is over as soon as it is granted. */
-  while ((task = tfg_scheduler.granted_places) != NULL)
-    {
-      tfg_scheduler.granted_places = task->next;
-      finish_one (task);
-    }
+  tfg_scheduler_end_granted_waits_locked ();
 }
 
 gboolean

@@ -191,7 +191,7 @@ call (TfgRawTask *task, TfgCompletion *completion, GError **error)
 gboolean
 tfg_task_push (TfgTask *self, gboolean deletes, GError **error)
 {
-  static const TfgUserTaskClass klass = { new_completion, call };
+  static const TfgUserTaskClass klass = { new_completion, call, g_object_ref, g_object_unref };
 
   if (self->func == NULL)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("the task has no function"));
@@ -207,6 +207,7 @@ tfg_task_push (TfgTask *self, gboolean deletes, GError **error)
       tfg_user_task_new (&klass, G_OBJECT (self), tfg_task_get_name (self),
                          tfg_context_or_default (tfg_task_get_context (self)), queue, n_uses, 0);
 
+  task->user->random = tfg_context_take_inner_streams (task->context);
   task->priority = tfg_task_get_priority (self);
   task->deletes = deletes != FALSE;
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tfg-completion.h"
 #include "tfg-main-queue-private.h"
+#include "tfg-task.h"
 #include "tfg-thread-private.h"
 
 typedef struct
@@ -10,14 +10,32 @@ typedef struct
   TfgCompletion *(*new_completion) (TfgRawTask *task);
   /* Calls the user's code. */
   gboolean (*call) (TfgRawTask *task, TfgCompletion *completion, GError **error);
+
+  gpointer (*ref_owner) (gpointer owner);
+  void (*unref_owner) (gpointer owner);
+
+  /* A class with these two joins: its tasks end only after their inner work, and inherit its first
+   * unreported error. @release comes before that end, on a worker if need be, and @settle_locked
+   * at it. Both also come for a task whose push fails, which is @withdrawn. */
+  void (*release) (TfgRawTask *task);
+  void (*settle_locked) (TfgRawTask *task, gboolean withdrawn);
 } TfgUserTaskClass;
+
+/* While a joining task holds @outer, @inner stands for the same thing to its inner work. Every task
+ * that uses @inner counts as inner work. The task's payload keeps both alive until it is released.
+ */
+typedef struct
+{
+  TfgRawVariable *inner;
+  TfgRawVariable *outer;
+} TfgInnerVariable;
 
 /* The part of a task that runs a user's code. Guarded by the scheduler's lock. */
 typedef struct _TfgUserTask
 {
   const TfgUserTaskClass *klass;
   /* Whose code it is. It is dropped where that code runs, as JavaScript requires. */
-  GObject *owner;
+  gpointer owner;
   /* NULL means the elastic pool. */
   TfgMainQueue *queue;
   gpointer data;
@@ -25,6 +43,9 @@ typedef struct _TfgUserTask
   /* What travels from the pusher. Inner random operators number their streams within @random. */
   gboolean training;
   TfgRandomStream random;
+
+  TfgInnerVariable *inner_variables;
+  guint n_inner_variables;
 
   TfgLink children;
   guint n_children;
@@ -41,7 +62,7 @@ typedef struct _TfgUserTask
 /* Makes a task with @data_size zeroed bytes at task->user->data. It refers to @owner and @queue,
  * and copies @name. */
 TfgRawTask *tfg_user_task_new (const TfgUserTaskClass *klass,
-                               GObject *owner,
+                               gpointer owner,
                                const char *name,
                                TfgContext *context,
                                TfgMainQueue *queue,
@@ -59,8 +80,20 @@ void tfg_user_task_complete_locked (TfgRawTask *task, GError *error);
 void tfg_completion_bind (TfgCompletion *self, TfgRawTask *task);
 void tfg_completion_unbind_locked (TfgRawTask *task);
 
-/* Lets go of the task's owner, unless the task was deferred and may still need it. */
-void tfg_completion_function_returned (TfgCompletion *self);
+/* Lets go of the task's owner unless the task is deferred, and so may still need it. Takes @error,
+ * which may be NULL. */
+void tfg_completion_function_returned (TfgCompletion *self, GError *error);
+
+/* The handle's task and its owner, or NULL once it has been completed. */
+TfgRawTask *tfg_completion_get_task_locked (TfgCompletion *self, gpointer *owner);
+
+/* Calls @func on the queue's thread and waits for it: directly, if that is this thread. */
+gboolean tfg_main_queue_call (TfgMainQueue *queue,
+                              const char *name,
+                              TfgTaskFunc func,
+                              gpointer data,
+                              GError **error);
 
 /* JavaScript can only be called on its own thread. */
 gboolean tfg_closure_is_javascript (GDestroyNotify destroy);
+gboolean tfg_type_is_javascript (GType type);

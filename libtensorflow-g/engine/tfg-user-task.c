@@ -6,12 +6,12 @@
 static void
 drop_owner (TfgRawTask *task)
 {
-  g_clear_object (&task->user->owner);
+  g_clear_pointer (&task->user->owner, task->user->klass->unref_owner);
 }
 
 TfgRawTask *
 tfg_user_task_new (const TfgUserTaskClass *klass,
-                   GObject *owner,
+                   gpointer owner,
                    const char *name,
                    TfgContext *context,
                    TfgMainQueue *queue,
@@ -26,11 +26,11 @@ tfg_user_task_new (const TfgUserTaskClass *klass,
 
   *user = (TfgUserTask){
     .klass = klass,
-    .owner = g_object_ref (owner),
+    .owner = klass->ref_owner (owner),
     .queue = queue != NULL ? tfg_main_queue_ref (queue) : NULL,
     .data = memset (user + 1, 0, data_size),
     .training = tfg_current_thread->scope.training,
-    .random = tfg_context_take_inner_streams (context),
+
     .children = TFG_LIST_INIT (user->children),
   };
 
@@ -49,6 +49,20 @@ fail_locked (TfgRawTask *task, GError *error)
     g_error_free (error);
 }
 
+/* Tells whether the task is left ready for its last step. */
+static gboolean
+end_locked (TfgRawTask *task)
+{
+  if (task->user->klass->settle_locked == NULL)
+    {
+      tfg_scheduler_finish_locked (task);
+      return FALSE;
+    }
+
+  tfg_join_begin_locked (task);
+  return task->state == TFG_TASK_READY;
+}
+
 void
 tfg_user_task_complete_locked (TfgRawTask *task, GError *error)
 {
@@ -62,7 +76,7 @@ tfg_user_task_complete_locked (TfgRawTask *task, GError *error)
     {
       if (user->thread != NULL)
         user->thread->n_deferred--;
-      tfg_scheduler_finish_locked (task);
+      end_locked (task);
     }
 }
 
@@ -88,15 +102,7 @@ call_user (TfgRawTask *task, TfgThread *thread)
   g_autoptr (TfgCompletion) completion = task->user->klass->new_completion (task);
 
   tfg_completion_bind (completion, task);
-  GError *error = call_in_scope (task, thread, completion);
-
-  if (error != NULL)
-    {
-      tfg_lock ();
-      tfg_user_task_complete_locked (task, error);
-      tfg_unlock ();
-    }
-  tfg_completion_function_returned (completion);
+  tfg_completion_function_returned (completion, call_in_scope (task, thread, completion));
 }
 
 void
@@ -124,7 +130,8 @@ tfg_user_task_run_locked (TfgRawTask *task, TfgThread *thread)
   if (user->completion == NULL || !user->deferred)
     {
       tfg_completion_unbind_locked (task);
-      tfg_scheduler_finish_locked (task);
+      if (end_locked (task))
+        tfg_scheduler_run_built_in_locked (task);
       return;
     }
 
@@ -136,4 +143,43 @@ tfg_user_task_run_locked (TfgRawTask *task, TfgThread *thread)
 
   if (tfg_scheduler.n_shutdowns > 0)
     tfg_shutdown_fail_deferred_locked (task);
+}
+
+typedef struct
+{
+  TfgTaskFunc func;
+  gpointer data;
+} Errand;
+
+static TfgCompletion *
+new_plain_completion (TfgRawTask *task)
+{
+  return g_object_new (TFG_TYPE_COMPLETION, NULL);
+}
+
+static gboolean
+run_errand (TfgRawTask *task, TfgCompletion *completion, GError **error)
+{
+  const Errand *errand = task->user->data;
+
+  return errand->func (completion, errand->data, error);
+}
+
+gboolean
+tfg_main_queue_call (TfgMainQueue *queue,
+                     const char *name,
+                     TfgTaskFunc func,
+                     gpointer data,
+                     GError **error)
+{
+  static const TfgUserTaskClass klass = { new_plain_completion, run_errand, g_object_ref,
+                                          g_object_unref };
+  TfgContext *context = tfg_context_get_default ();
+
+  if (tfg_main_queue_is_served_here (queue))
+    return func (NULL, data, error);
+
+  TfgRawTask *task = tfg_user_task_new (&klass, context, name, context, queue, 0, sizeof (Errand));
+  *(Errand *) task->user->data = (Errand){ func, data };
+  return tfg_raw_task_push_and_wait (task, error);
 }

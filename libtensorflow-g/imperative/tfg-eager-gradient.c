@@ -203,7 +203,9 @@ tfg_record_differentiate (TfgRecord *self,
     .context = self->context,
   };
 
-  if (!tfg_record_take_saved (self, saved, retain, error))
+  g_autoptr (TfgShared) shared_params = NULL;
+
+  if (!tfg_record_take_saved (self, saved, &shared_params, retain, error))
     return FALSE;
   for (guint i = 0; i < n_operands; i++)
     values[i] = add_value (&builder, &saved[i]);

@@ -97,14 +97,14 @@ can_write_directly (const TfgRawCall *call, guint index, const TfgRawArray *give
       const TfgRawArray *input = &call->inputs[i];
 
       if (tfg_raw_arrays_overlap (input, given) &&
-          !(index == 0 && tfg_mask_has (inference->op->in_place_inputs, i) &&
-            input->offset == given->offset &&
+          !(tfg_mask_has (inference->in_place_outputs, index) &&
+            tfg_mask_has (inference->op->in_place_inputs, i) && input->offset == given->offset &&
             tfg_shape_size (&input->type.shape) == tfg_shape_size (&given->type.shape)))
         return FALSE;
     }
 
   for (guint i = 0; i < index; i++)
-    if (call->outputs[i].storage == given->storage)
+    if (call->outputs[i].storage != NULL && tfg_raw_arrays_overlap (&call->outputs[i], given))
       return FALSE;
   return TRUE;
 }
@@ -137,7 +137,8 @@ static gboolean
 is_given_storage (const TfgInvocation *invocation, const TfgStorage *storage)
 {
   for (guint i = 0; i < invocation->n_outputs; i++)
-    if (invocation->outputs[i] != NULL && invocation->outputs[i]->raw.storage == storage)
+    if (invocation->outputs[i] != NULL &&
+        invocation->outputs[i]->raw.storage->root == storage->root)
       return TRUE;
   return FALSE;
 }
@@ -309,4 +310,28 @@ tfg_op_invoke (const TfgOp *op,
   TfgInvocation invocation = { op, params, inputs, n_inputs, &output, 1 };
 
   return tfg_invocation_run (&invocation, error) ? output : NULL;
+}
+
+GPtrArray *
+tfg_invocation_collect (const TfgInvocation *invocation, GError **error)
+{
+  const TfgOp *op = invocation->op;
+  guint n_given = invocation->n_outputs;
+  guint n_outputs =
+      n_given > 0 ? n_given : tfg_op_count_outputs (op, invocation->params) - op->n_hidden_outputs;
+  g_autoptr (GPtrArray) outputs = g_ptr_array_sized_new (n_outputs);
+  TfgInvocation copy = *invocation;
+
+  for (guint i = 0; i < n_outputs; i++)
+    g_ptr_array_add (outputs, i < n_given ? invocation->outputs[i] : NULL);
+  copy.outputs = (TfgNDArray **) outputs->pdata;
+  copy.n_outputs = n_outputs;
+  if (!tfg_invocation_run (&copy, error))
+    return NULL;
+
+  for (guint i = 0; i < n_given; i++)
+    if (invocation->outputs[i] != NULL)
+      g_object_ref (invocation->outputs[i]);
+  g_ptr_array_set_free_func (outputs, g_object_unref);
+  return g_steal_pointer (&outputs);
 }

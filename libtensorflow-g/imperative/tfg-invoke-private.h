@@ -24,6 +24,10 @@ typedef struct
 
 gboolean tfg_invocation_run (const TfgInvocation *invocation, GError **error);
 
+/* Runs an invocation that has all its outputs given or none, leaves it unchanged, and returns
+ * references to the outputs. */
+GPtrArray *tfg_invocation_collect (const TfgInvocation *invocation, GError **error);
+
 /* The common case: one new output. */
 TfgNDArray *tfg_op_invoke (const TfgOp *op,
                            gconstpointer params,

@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "tfg-invoke-private.h"
+#include "tfg-op-provider-private.h"
 
 /**
  * SECTION:tfg-invoke
@@ -16,19 +17,40 @@
 
 typedef struct
 {
+  TfgShared *shared;
   _Alignas(8) guint8 bytes[TFG_MAX_PARAMS_SIZE];
 } Params;
+
+static void
+params_clear (Params *params)
+{
+  g_clear_pointer (&params->shared, tfg_shared_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Params, params_clear)
 
 static const TfgOp *
 find_and_parse (const char *name, const char *const *parameters, Params *params, GError **error)
 {
-  const TfgOp *op = tfg_op_find (name, error);
+  TfgOpProvider *provider = tfg_op_provider_find (name);
+  const TfgOp *op;
 
-  if (op == NULL || tfg_params_parse (op->params, parameters, params, op->params_size, error))
-    return op;
+  params->shared = NULL;
+  if (provider != NULL)
+    {
+      op = provider->provide (provider, parameters, params->bytes, error);
+      tfg_shared_unref (provider);
+    }
+  else if ((op = tfg_op_find (name, error)) == NULL)
+    return NULL;
+  else if (!tfg_params_parse (op->params, parameters, params->bytes, op->params_size, error))
+    op = NULL;
 
-  g_prefix_error (error, "%s: ", name);
-  return NULL;
+  if (op != NULL)
+    params->shared = tfg_op_get_shared_params (op, params->bytes);
+  else
+    g_prefix_error (error, "%s: ", name);
+  return op;
 }
 
 /**
@@ -52,10 +74,11 @@ tfg_invoke (const char *name,
 {
   g_return_val_if_fail (name != NULL && (inputs != NULL || n_inputs == 0), NULL);
 
-  Params params;
+  g_auto (Params) params;
   const TfgOp *op = find_and_parse (name, parameters, &params, error);
 
-  return op != NULL ? tfg_op_invoke (op, &params, inputs, MIN (n_inputs, G_MAXUINT), error) : NULL;
+  return op != NULL ? tfg_op_invoke (op, params.bytes, inputs, MIN (n_inputs, G_MAXUINT), error)
+                    : NULL;
 }
 
 /**
@@ -92,36 +115,19 @@ tfg_invoke_full (const char *name,
   g_return_val_if_fail (outputs != NULL || n_outputs == 0, NULL);
   g_return_val_if_fail (context == NULL || TFG_IS_CONTEXT (context), NULL);
 
-  Params params;
+  g_auto (Params) params;
   const TfgOp *op = find_and_parse (name, parameters, &params, error);
-
-  if (op == NULL)
-    return NULL;
-
-  guint n_results = n_outputs > 0 ? MIN (n_outputs, G_MAXINT)
-                                  : tfg_op_count_outputs (op, &params) - op->n_hidden_outputs;
-  g_autoptr (GPtrArray) results = g_ptr_array_sized_new (n_results);
-
-  for (guint i = 0; i < n_results; i++)
-    g_ptr_array_add (results, i < n_outputs ? outputs[i] : NULL);
 
   TfgInvocation invocation = {
     .op = op,
-    .params = &params,
+    .params = params.bytes,
     .inputs = inputs,
     .n_inputs = MIN (n_inputs, G_MAXUINT),
-    .outputs = (TfgNDArray **) results->pdata,
-    .n_outputs = n_results,
+    .outputs = outputs,
+    .n_outputs = MIN (n_outputs, G_MAXINT),
     .context = context,
     .priority = priority,
   };
 
-  if (!tfg_invocation_run (&invocation, error))
-    return NULL;
-
-  for (gsize i = 0; i < n_outputs; i++)
-    if (outputs[i] != NULL)
-      g_object_ref (outputs[i]);
-  g_ptr_array_set_free_func (results, g_object_unref);
-  return g_steal_pointer (&results);
+  return op != NULL ? tfg_invocation_collect (&invocation, error) : NULL;
 }

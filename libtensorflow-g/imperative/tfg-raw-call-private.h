@@ -7,7 +7,7 @@
 
 /* One call of an operator on raw arrays; what the public calls and the backward pass share. Its
  * steps are: init, fill in the inputs, infer, make or fill in the outputs, cast, push, clear. */
-typedef struct
+typedef struct _TfgRawCall
 {
   TfgInference inference;
   TfgContext *context;

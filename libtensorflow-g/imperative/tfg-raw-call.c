@@ -127,7 +127,7 @@ tfg_raw_call_infer (TfgRawCall *self, TfgContext *context, GError **error)
 
   return settle_context (self, context, error) && tfg_op_infer (inference, error) &&
          (inference->updated_inputs == 0 || check_updated_inputs (self, error)) &&
-         (inference->is_view || find_kernel (self, error));
+         (inference->is_view || inference->op->push != NULL || find_kernel (self, error));
 }
 
 void
@@ -174,6 +174,8 @@ tfg_raw_call_push (TfgRawCall *self, gboolean keep_inputs, GError **error)
 
   if (inference->is_view)
     return TRUE;
+  if (op->push != NULL)
+    return op->push (self, error);
 
   TfgLaunch launch = {
     .name = op->name,

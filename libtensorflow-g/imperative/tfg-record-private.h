@@ -23,7 +23,7 @@ typedef struct
 } TfgSaved;
 
 /* A node of autograd's graph: one recorded call, or a leaf, which stands for an array that has a
- * gradient attached. Only @saved and @spent change, under @lock. */
+ * gradient attached. Only @saved, @shared_params and @spent change, under @lock. */
 struct _TfgRecord
 {
   TfgHistoryNode node;
@@ -35,8 +35,11 @@ struct _TfgRecord
   /* NULL for a leaf. */
   const TfgOp *op;
   gconstpointer params;
+  TfgShared *shared_params;
   TfgContext *context;
   gboolean training;
+  /* State that every call changes, and that the gradient takes as it finds it. */
+  guint32 updated_inputs;
 
   guint n_inputs;
   guint n_outputs;
@@ -74,9 +77,13 @@ void tfg_record_save (TfgRecord *self, const TfgRawCall *call);
 /* Fails if the saved values are spent or overwritten. */
 gboolean tfg_record_check (TfgRecord *self, GError **error);
 
-/* Gives holds on the saved values, which are spent afterwards unless @retain. */
-gboolean
-tfg_record_take_saved (TfgRecord *self, TfgRawArray *arrays, gboolean retain, GError **error);
+/* Gives holds on the saved values and the shared parameters, which are spent afterwards unless
+ * @retain. */
+gboolean tfg_record_take_saved (TfgRecord *self,
+                                TfgRawArray *arrays,
+                                TfgShared **shared_params,
+                                gboolean retain,
+                                GError **error);
 
 /* Gets the array's record, with a reference, and which output of it the array is. The record is
  * NULL if it has none. Fails if the array has been written since. */

@@ -33,6 +33,7 @@ tfg_record_unref (TfgRecord *self)
         unref_onto (self->edges[i].source, &dead);
       for (guint i = 0; i < self->n_inputs + self->n_outputs; i++)
         tfg_raw_array_clear (&self->saved[i].array);
+      g_clear_pointer (&self->shared_params, tfg_shared_unref);
       g_clear_object (&self->grad);
       g_free (self);
     }
@@ -94,6 +95,9 @@ tfg_record_new (const TfgRawCall *call, TfgNDArray *const *arrays, GError **erro
   self->op = inference->op;
   self->context = call->context;
   self->training = inference->training;
+  self->updated_inputs = inference->updated_inputs;
+  if (self->op->flags & TFG_OP_SHARED_PARAMS)
+    self->shared_params = tfg_shared_ref (tfg_op_get_shared_params (self->op, call->params));
   memcpy ((gpointer) self->params, call->params, self->op->params_size);
   memcpy (self->types, inference->inputs,
           (self->n_inputs + self->n_outputs) * sizeof (TfgArrayType));
@@ -136,7 +140,7 @@ tfg_record_save (TfgRecord *self, const TfgRawCall *call)
     if (i < self->n_inputs ? tfg_mask_has (inputs, i) : tfg_mask_has (outputs, i - self->n_inputs))
       {
         tfg_raw_array_init_shared (&self->saved[i].array, &call->inputs[i]);
-        self->saved[i].version = atomic_load (&call->inputs[i].storage->version);
+        self->saved[i].version = tfg_storage_get_version (call->inputs[i].storage);
       }
 }
 
@@ -165,8 +169,8 @@ check_locked (TfgRecord *self, GError **error)
     {
       const TfgSaved *saved = &self->saved[i];
 
-      if (saved->array.storage == NULL ||
-          atomic_load (&saved->array.storage->version) == saved->version)
+      if (saved->array.storage == NULL || tfg_mask_has (self->updated_inputs, i) ||
+          tfg_storage_get_version (saved->array.storage) == saved->version)
         continue;
       if (i < self->n_inputs)
         return tfg_fail (error, TFG_ERROR_GRADIENT,
@@ -193,7 +197,11 @@ tfg_record_check (TfgRecord *self, GError **error)
 }
 
 gboolean
-tfg_record_take_saved (TfgRecord *self, TfgRawArray *arrays, gboolean retain, GError **error)
+tfg_record_take_saved (TfgRecord *self,
+                       TfgRawArray *arrays,
+                       TfgShared **shared_params,
+                       gboolean retain,
+                       GError **error)
 {
   lock (self);
   gboolean sound = check_locked (self, error);
@@ -209,6 +217,9 @@ tfg_record_take_saved (TfgRecord *self, TfgRawArray *arrays, gboolean retain, GE
       else
         array->storage = NULL;
     }
+  if (sound && self->shared_params != NULL)
+    *shared_params =
+        retain ? tfg_shared_ref (self->shared_params) : g_steal_pointer (&self->shared_params);
   self->spent |= sound && !retain;
   unlock (self);
   return sound;
@@ -238,7 +249,7 @@ tfg_ndarray_get_record (TfgNDArray *self, TfgRecord **record, guint *output, GEr
 
   /* A leaf stays a leaf as its values change: that is what training does. */
   if (found != NULL && found->op != NULL &&
-      atomic_load (&self->raw.storage->version) != history.version)
+      tfg_storage_get_version (self->raw.storage) != history.version)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
                      _("the result of %s, of shape %s, was overwritten in a way that was not recorded for it; detach it to go on without its gradient"),
                         found->op->name, TFG_SHAPE_TEXT (&self->raw.type.shape));
@@ -263,6 +274,6 @@ tfg_ndarray_set_record (TfgNDArray *self, TfgRecord *record, guint output)
 
   if (record != NULL)
     history = (TfgHistory){ &tfg_record_ref (record)->node, output,
-                            atomic_load (&self->raw.storage->version) };
+                            tfg_storage_get_version (self->raw.storage) };
   tfg_ndarray_set_history (self, history);
 }

@@ -6,9 +6,11 @@
 #include "tfg-error-private.h"
 #include "tfg-param-private.h"
 #include "tfg-section-private.h"
+#include "tfg-shared-private.h"
 
 typedef struct _TfgOp TfgOp;
 typedef struct _TfgGradient TfgGradient;
+struct _TfgRawCall;
 
 /* What an operator's rule is asked, and what it answers. The caller prefixes errors with the
  * operator's name, has checked the number of inputs, and checks the outputs' sizes. */
@@ -30,6 +32,9 @@ typedef struct
   /* Bit i: the kernel changes input i (weights, running statistics). Such state stays valid when
    * the task is skipped. It cannot be cast. */
   guint32 updated_inputs;
+
+  /* Bit i: output i may be the very memory of an input that allows it. It starts as bit 0. */
+  guint32 in_place_outputs;
 
   /* Roughly the float additions that the kernel's time would pay for; cheap tasks run inside the
    * push. Left at 0, it is the elements read and written, times the operator's @element_cost. */
@@ -53,6 +58,8 @@ typedef enum
   TFG_OP_VARIADIC = 1 << 3,
   /* The output may be on another context than the input. */
   TFG_OP_CROSS_CONTEXT = 1 << 4,
+  /* The parameters begin with a pointer to a TfgShared, which whoever keeps them has to keep. */
+  TFG_OP_SHARED_PARAMS = 1 << 5,
 } TfgOpFlags;
 
 #define TFG_BIT(index) (1u << (index))
@@ -93,6 +100,9 @@ struct _TfgOp
    * gradient (bit i of @wanted). */
   void (*choose_saved) (gconstpointer params, guint32 wanted, guint32 *inputs, guint32 *outputs);
 
+  /* For an operator that has no kernel: pushes the task of a call. */
+  gboolean (*push) (struct _TfgRawCall *call, GError **error);
+
   /* For rules that several operators share. */
   gconstpointer data;
 
@@ -120,10 +130,16 @@ typedef struct _TfgOpCache
 /* For an operator that has no outputs, such as an optimizer's update. */
 #define TFG_NO_OUTPUTS ((const char *const[]){ NULL })
 
-/* Fails with TFG_ERROR_NOT_FOUND. */
+static inline TfgShared *
+tfg_op_get_shared_params (const TfgOp *op, gconstpointer params)
+{
+  return op->flags & TFG_OP_SHARED_PARAMS ? *(TfgShared *const *) params : NULL;
+}
+
+/* Finds a built-in operator, or fails with TFG_ERROR_NOT_FOUND. */
 const TfgOp *tfg_op_find (const char *name, GError **error);
 
-/* Every operator, sorted by name; free the container. */
+/* Every built-in operator; free the container. */
 GPtrArray *tfg_op_list (void);
 
 guint tfg_op_count_outputs (const TfgOp *op, gconstpointer params);

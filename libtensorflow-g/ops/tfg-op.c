@@ -39,12 +39,6 @@ tfg_op_find (const char *name, GError **error)
   return op;
 }
 
-static int
-compare_names (gconstpointer a, gconstpointer b)
-{
-  return strcmp ((*(const TfgOp *const *) a)->name, (*(const TfgOp *const *) b)->name);
-}
-
 GPtrArray *
 tfg_op_list (void)
 {
@@ -52,7 +46,7 @@ tfg_op_list (void)
 
   for (const TfgOp *const *entry = tfg_ops_begin; entry != tfg_ops_end; entry++)
     g_ptr_array_add (ops, (gpointer) *entry);
-  g_ptr_array_sort (ops, compare_names);
+
   return ops;
 }
 
@@ -87,6 +81,7 @@ tfg_op_infer (TfgInference *inference, GError **error)
   /* A double, because a sum of many sizes can overflow. */
   double elements = 0;
 
+  inference->in_place_outputs = TFG_BIT (0);
   if (!op->infer (inference, error))
     return FALSE;
 

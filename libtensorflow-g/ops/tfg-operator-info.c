@@ -1,6 +1,6 @@
 #include "config.h"
 
-#include "tfg-op-private.h"
+#include "tfg-op-provider-private.h"
 #include "tfg-operator-info.h"
 #include "tfg-parameter-info-private.h"
 
@@ -18,6 +18,10 @@ struct _TfgOperatorInfo
   const TfgOp *op;
   /* The visible ones. */
   GStrv outputs;
+
+  /* For a custom operator, of which nothing more is known before a call. It owns its texts. */
+  TfgOp custom;
+  TfgOpCache custom_cache;
 };
 
 G_DEFINE_BOXED_TYPE (TfgOperatorInfo,
@@ -39,15 +43,45 @@ list_visible_outputs (const TfgOp *op)
 }
 
 static void
-clear_info (gpointer self)
+clear_info (gpointer data)
 {
-  g_strfreev (((TfgOperatorInfo *) self)->outputs);
+  TfgOperatorInfo *self = data;
+
+  g_strfreev (self->outputs);
+  g_free ((char *) self->custom.name);
+  g_free ((char *) self->custom.description);
+}
+
+static TfgOperatorInfo *
+describe_custom (const TfgOpProvider *provider)
+{
+  static const char *const inputs[] = { "inputs", NULL };
+  TfgOperatorInfo *self = g_atomic_rc_box_new0 (TfgOperatorInfo);
+
+  self->custom_cache.n_inputs = 1;
+  self->custom = (TfgOp){
+    .name = g_strdup (provider->name),
+    .description = g_strdup (provider->description),
+    .flags = TFG_OP_VARIADIC,
+    .inputs = inputs,
+    .n_optional_inputs = 1,
+    .cache = &self->custom_cache,
+  };
+  self->op = &self->custom;
+  self->outputs = list_visible_outputs (self->op);
+  return self;
+}
+
+static int
+compare_names (gconstpointer a, gconstpointer b)
+{
+  return strcmp (*(char *const *) a, *(char *const *) b);
 }
 
 /**
  * tfg_operator_info_list_names:
  *
- * Lists the operators.
+ * Lists the operators, built-in and registered.
  *
  * Returns: (transfer full) (array zero-terminated=1): their names, sorted
  */
@@ -55,16 +89,21 @@ char **
 tfg_operator_info_list_names (void)
 {
   g_autoptr (GPtrArray) ops = tfg_op_list ();
-  g_autoptr (GStrvBuilder) names = g_strv_builder_new ();
+  GPtrArray *names = g_ptr_array_new ();
 
+  tfg_op_provider_list_names (names);
   for (guint i = 0; i < ops->len; i++)
     {
       const TfgOp *op = ops->pdata[i];
 
-      if (!(op->flags & TFG_OP_INTERNAL))
-        g_strv_builder_add (names, op->name);
+      if (!(op->flags & TFG_OP_INTERNAL) &&
+          !g_ptr_array_find_with_equal_func (names, op->name, g_str_equal, NULL))
+        g_ptr_array_add (names, g_strdup (op->name));
     }
-  return g_strv_builder_end (names);
+
+  g_ptr_array_sort (names, compare_names);
+  g_ptr_array_add (names, NULL);
+  return (char **) g_ptr_array_free (names, FALSE);
 }
 
 /**
@@ -81,6 +120,10 @@ tfg_operator_info_lookup (const char *name, GError **error)
 {
   g_return_val_if_fail (name != NULL, NULL);
 
+  g_autoptr (TfgShared) provider = (TfgShared *) tfg_op_provider_find (name);
+  if (provider != NULL)
+    return describe_custom ((TfgOpProvider *) provider);
+
   const TfgOp *op = tfg_op_find (name, error);
   if (op == NULL)
     return NULL;
@@ -90,7 +133,7 @@ tfg_operator_info_lookup (const char *name, GError **error)
       return NULL;
     }
 
-  TfgOperatorInfo *self = g_atomic_rc_box_new (TfgOperatorInfo);
+  TfgOperatorInfo *self = g_atomic_rc_box_new0 (TfgOperatorInfo);
   self->op = op;
   self->outputs = list_visible_outputs (op);
   return self;
@@ -155,7 +198,7 @@ tfg_operator_info_get_description (TfgOperatorInfo *self)
 {
   g_return_val_if_fail (self != NULL, NULL);
 
-  return _(self->op->description);
+  return tfg_operator_info_is_custom (self) ? self->op->description : _(self->op->description);
 }
 
 /**
@@ -238,7 +281,7 @@ tfg_operator_info_has_fixed_outputs (TfgOperatorInfo *self)
 {
   g_return_val_if_fail (self != NULL, FALSE);
 
-  return self->op->count_outputs == NULL;
+  return self->op->count_outputs == NULL && !tfg_operator_info_is_custom (self);
 }
 
 /**
@@ -273,7 +316,7 @@ tfg_operator_info_is_differentiable (TfgOperatorInfo *self)
 {
   g_return_val_if_fail (self != NULL, FALSE);
 
-  return self->op->gradient != NULL;
+  return self->op->gradient != NULL || tfg_operator_info_is_custom (self);
 }
 
 /**
@@ -290,4 +333,22 @@ tfg_operator_info_is_random (TfgOperatorInfo *self)
   g_return_val_if_fail (self != NULL, FALSE);
 
   return (self->op->flags & TFG_OP_RANDOM) != 0;
+}
+
+/**
+ * tfg_operator_info_is_custom:
+ * @self: an operator's description
+ *
+ * Tells whether the operator was entered with tfg_custom_op_register(). Its factory then decides
+ * on each call what it takes and gives, so it is described as taking any inputs and parameters, and
+ * as having a gradient.
+ *
+ * Returns: whether it is a custom operator
+ */
+gboolean
+tfg_operator_info_is_custom (TfgOperatorInfo *self)
+{
+  g_return_val_if_fail (self != NULL, FALSE);
+
+  return self->op == &self->custom;
 }

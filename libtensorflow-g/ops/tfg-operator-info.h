@@ -49,6 +49,8 @@ TFG_AVAILABLE_IN_ALL
 gboolean tfg_operator_info_is_differentiable (TfgOperatorInfo *self);
 TFG_AVAILABLE_IN_ALL
 gboolean tfg_operator_info_is_random (TfgOperatorInfo *self);
+TFG_AVAILABLE_IN_ALL
+gboolean tfg_operator_info_is_custom (TfgOperatorInfo *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TfgOperatorInfo, tfg_operator_info_unref)
 

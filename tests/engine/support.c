@@ -187,7 +187,8 @@ start_holding (TfgRawTask *task, TfgCompletion *completion, GError **error)
 static TfgCompletion *
 hold_raw (TfgRawVariable *variable, TfgUse use)
 {
-  static const TfgUserTaskClass klass = { new_completion, start_holding };
+  static const TfgUserTaskClass klass = { new_completion, start_holding, g_object_ref,
+                                          g_object_unref };
   TfgRawTask *task = tfg_user_task_new (&klass, G_OBJECT (ENGINE), "hold",
                                         tfg_context_get_default (), NULL, 1, sizeof (Holder *));
   Holder holder = { 0 };

@@ -1,0 +1,76 @@
+#include "config.h"
+
+#include "tfg-application-private.h"
+#include "tfg-lock-private.h"
+
+/* A saved object is boxed, so that it can be held on to under the lock. */
+typedef struct
+{
+  TfgShared shared;
+  GObject *object;
+} Saved;
+
+static void
+free_saved (TfgShared *shared)
+{
+  g_object_unref (((Saved *) shared)->object);
+  g_free (shared);
+}
+
+static void
+free_application (TfgShared *shared)
+{
+  TfgApplication *self = (TfgApplication *) shared;
+
+  g_clear_pointer (&self->saved, g_hash_table_unref);
+  g_clear_pointer (&self->order, tfg_raw_variable_unref);
+  tfg_signature_unref (self->signature);
+  g_object_unref (self->op);
+  g_free (self);
+}
+
+TfgApplication *
+tfg_application_new (TfgCustomOp *op, GError **error)
+{
+  g_autoptr (TfgSignature) signature = tfg_custom_op_get_signature (op, error);
+
+  if (signature == NULL)
+    return NULL;
+
+  TfgApplication *self = g_new (TfgApplication, 1);
+
+  *self =
+      (TfgApplication){ { 1, free_application }, g_object_ref (op), g_steal_pointer (&signature) };
+  memset (self->requests, TFG_WRITE_REQUEST_WRITE, sizeof self->requests);
+  return self;
+}
+
+void
+tfg_application_save (TfgApplication *self, const char *key, GObject *value)
+{
+  Saved *saved = g_new (Saved, 1);
+  g_autofree gpointer previous_key = NULL;
+  gpointer previous = NULL;
+
+  *saved = (Saved){ { 1, free_saved }, g_object_ref (value) };
+
+  tfg_lock ();
+  if (self->saved == NULL)
+    self->saved = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, tfg_shared_unref);
+  g_hash_table_steal_extended (self->saved, key, &previous_key, &previous);
+  g_hash_table_insert (self->saved, g_strdup (key), saved);
+  tfg_unlock ();
+
+  g_clear_pointer (&previous, tfg_shared_unref);
+}
+
+GObject *
+tfg_application_get_saved (TfgApplication *self, const char *key)
+{
+  tfg_lock ();
+  Saved *saved = self->saved != NULL ? g_hash_table_lookup (self->saved, key) : NULL;
+  g_autoptr (TfgShared) held = saved != NULL ? tfg_shared_ref (saved) : NULL;
+  tfg_unlock ();
+
+  return held != NULL ? g_object_ref (saved->object) : NULL;
+}
