@@ -2,6 +2,7 @@
 
 #include "tfg-call-private.h"
 #include "tfg-lock-private.h"
+#include "tfg-ndarray-private.h"
 
 static TfgCompletion *
 new_completion (TfgRawTask *task)

@@ -25,8 +25,7 @@ if not isinstance(Tfg, gi.overrides.OverridesProxyModule):
 def __getattr__(name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(Tfg, name)
-    return globals()[name]
+    return getattr(Tfg, name)
 
 
 def __dir__() -> list[str]:

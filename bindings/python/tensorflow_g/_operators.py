@@ -1,9 +1,9 @@
 """A function for each operator of the registry, made when it is first used."""
 
 import inspect
+import sys
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -20,6 +20,7 @@ _NUMPY_METHODS = {
 _invoke = raw.invoke
 _invoke_full = raw.invoke_full
 _NDArray = raw.NDArray
+_built_in_functions: dict[str, Callable[..., Any]] = {}
 
 
 def _format_value(value: Any) -> str:
@@ -143,8 +144,37 @@ class Operator:
         return "\n".join([textwrap.fill(self.info.get_description(), 88), "", *details]).strip()
 
 
-@cache
+def _custom_function(name: str, description: str) -> Callable[..., Any]:
+    def invoke(
+        *inputs: Any, out: Any = None, context: Any = None, priority: int = 0, **parameters: Any
+    ) -> Any:
+        arrays = [v if isinstance(v, _NDArray) else array(v, None, context) for v in inputs]
+        given = [out] if isinstance(out, _NDArray) else out or ()
+        outputs = _invoke_full(name, arrays, format_parameters(parameters), given, context, priority)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    invoke.__name__ = invoke.__qualname__ = name
+    invoke.__doc__ = description
+    return invoke
+
+
 def function(name: str) -> Callable[..., Any]:
+    """The function of an operator. Only those of built-in ones are kept: the others may change."""
+    if name not in _built_in_functions:
+        info = raw.OperatorInfo.lookup(name)
+        if info.is_custom():
+            return _custom_function(name, info.get_description())
+        _built_in_functions[name] = _built_in_function(name)
+    return _built_in_functions[name]
+
+
+def forget(name: str) -> None:
+    """For a name that has just been registered, and so hides any built-in operator."""
+    if _built_in_functions.pop(name, None) is not None:
+        vars(sys.modules["gi.repository.Tfg"]).pop(name, None)
+
+
+def _built_in_function(name: str) -> Callable[..., Any]:
     operator = Operator(name)
     n_inputs = len(operator.inputs) if operator.n_outputs == 1 else -1
     is_parameter = frozenset(operator.parameters).issuperset
@@ -178,7 +208,8 @@ def add_functions(module: ModuleType) -> None:
         # PyGObject looks classes up here, also in the middle of asking the registry.
         is_operator = name.islower() and name in raw.OperatorInfo.list_names()
         value = function(name) if is_operator else getattr(raw, name)
-        setattr(self, name, value)
+        if not is_operator or name in _built_in_functions:
+            setattr(self, name, value)
         return value
 
     def list_names(self: ModuleType) -> list[str]:

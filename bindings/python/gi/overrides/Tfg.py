@@ -3,7 +3,7 @@
 import sys
 
 from gi.overrides import override
-from tensorflow_g import _data, _engine, _ndarray, _operators, _process
+from tensorflow_g import _custom, _data, _engine, _ndarray, _operators, _process
 from tensorflow_g._autograd import backward, pause, record, training
 from tensorflow_g._conversion import array
 from tensorflow_g._engine import cpu
@@ -12,8 +12,10 @@ from tensorflow_g._operators import ones, zeros
 
 __all__ = [
     "Batch",
+    "Call",
     "Completion",
     "Context",
+    "CustomOp",
     "Engine",
     "Iterator",
     "Mapping",
@@ -64,6 +66,16 @@ class Mapping(_ndarray.MappingMixin, raw.Mapping):
 
 @override
 class NDArray(_ndarray.NDArrayMixin, raw.NDArray):
+    pass
+
+
+@override
+class Call(_custom.CallMixin, raw.Call):
+    pass
+
+
+@override
+class CustomOp(_custom.CustomOpMixin, raw.CustomOp):
     pass
 
 

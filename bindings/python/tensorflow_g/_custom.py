@@ -1,0 +1,135 @@
+"""Custom operators and their calls."""
+
+import types
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from gi.repository import GLib, GObject
+
+from . import _operators
+from ._callbacks import guard, guard_vfunc
+from ._conversion import array
+from ._introspected import Array, raw
+
+_PROPERTIES = (
+    "name",
+    "argument_names",
+    "output_names",
+    "auxiliary_names",
+    "backward_needs",
+    "needs_output_grad",
+    "affinity",
+)
+_STATE_KEY = "python-state"
+_NDArray = raw.NDArray
+
+
+def _as_arrays(values: Sequence[Any]) -> list[Array]:
+    context = next((v.get_context() for v in values if isinstance(v, _NDArray)), None)
+    return [v if isinstance(v, _NDArray) else array(v, None, context) for v in values]
+
+
+class CustomOpMixin:
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name in "do_infer", "do_forward", "do_backward":
+            guard_vfunc(cls, name)
+
+    def __init__(self: Any, **properties: Any) -> None:
+        """Keywords, or else attributes of the class, set the properties."""
+        cls = type(self)
+        declared = {name: getattr(cls, name) for name in _PROPERTIES if hasattr(cls, name)}
+        raw.CustomOp.__init__(self, **{"name": cls.__name__, **declared, **properties})
+
+    def __call__(self: Any, *inputs: Any, out: Any = None, requests: Any = None) -> Any:
+        """Applies the operator, and gives its output or a tuple of them."""
+        arrays = _as_arrays(inputs)
+        if out is None:
+            outputs = self.apply_all(arrays)
+        else:
+            outputs = [out] if isinstance(out, _NDArray) else list(out)
+            self.apply_into(arrays, outputs, requests)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    @staticmethod
+    def register(name: str, factory: Callable[..., Any], description: str | None = None) -> bool:
+        """Makes the name an operator. Each call runs factory(**parameters), which are strings."""
+
+        def make(parameters: dict[str, str]) -> Any:
+            operator = factory(**parameters)
+            if not isinstance(operator, raw.CustomOp):
+                raise TypeError(f"the factory gave a {type(operator).__name__}, not a CustomOp")
+            if operator.get_name() == type(operator).__name__:
+                operator.set_name(name)
+            return operator
+
+        if not callable(factory):
+            raise TypeError(f"expected a function, not {type(factory).__name__}")
+        raw.CustomOp.register(name, description or factory.__doc__, guard(make, True))
+        _operators.forget(name)
+        return True
+
+    @staticmethod
+    def unregister(name: str) -> bool:
+        """Takes the name out of the registry. Calls that have been made go on."""
+        return raw.CustomOp.unregister(name)
+
+
+class _Arrays:
+    """Some of a call's arrays. Each is fetched when it is used, since backward may lack some."""
+
+    def __init__(self, get: Callable[[int], Array], count: int) -> None:
+        self._get = get
+        self._range = range(count)
+
+    def __len__(self) -> int:
+        return len(self._range)
+
+    def __getitem__(self, index: int) -> Array:
+        return self._get(self._range[index])
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self._get, self._range)
+
+
+class CallMixin:
+    @property
+    def inputs(self: Any) -> _Arrays:
+        return _Arrays(self.get_input, self.get_n_inputs())
+
+    @property
+    def outputs(self: Any) -> _Arrays:
+        return _Arrays(self.get_output, self.get_n_outputs())
+
+    @property
+    def auxiliary_states(self: Any) -> _Arrays:
+        return _Arrays(self.get_auxiliary_state, self.get_n_auxiliary_states())
+
+    @property
+    def output_grads(self: Any) -> _Arrays:
+        return _Arrays(self.get_output_grad, self.get_n_outputs())
+
+    @property
+    def input_grads(self: Any) -> _Arrays:
+        return _Arrays(self.get_input_grad, self.get_n_inputs())
+
+    @property
+    def state(self: Any) -> types.SimpleNamespace:
+        """A place for anything that a forward call leaves for its own backward calls."""
+        try:
+            return self.get_saved(_STATE_KEY).namespace
+        except GLib.Error as error:
+            if not error.matches(raw.error_quark(), raw.Error.NOT_FOUND):
+                raise
+        holder: Any = GObject.Object()
+        holder.namespace = types.SimpleNamespace()
+        self.save(_STATE_KEY, holder)
+        return holder.namespace
+
+    def assign(self: Any, index: int, value: Any) -> bool:
+        """Gives a result its value: an array, a number, or anything that Tfg.array() takes."""
+        if isinstance(value, float) or (isinstance(value, int) and abs(value) <= 2**53):
+            return self.assign_scalar(index, value)
+        if not isinstance(value, _NDArray):
+            value = array(value, None, self.get_context())
+        return raw.Call.assign(self, index, value)

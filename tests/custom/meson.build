@@ -1,0 +1,3 @@
+c_support += files('function-op.c')
+
+c_tests += files('test-calls.c', 'test-gradients.c', 'test-threads.c')
