@@ -51,8 +51,8 @@ check_bools (GBytes *bytes, GError **error)
 
   for (gsize i = 0; i < size; i++)
     if (data[i] > 1)
-      return tfg_fail (error, TFG_ERROR_DTYPE,
-                       _("byte %zu is %u, but a bool is 0 or 1"), i, data[i]);
+      return tfg_fail (error, TFG_ERROR_DTYPE, _ ("byte %zu is %u, but a bool is 0 or 1"), i,
+                       data[i]);
   return TRUE;
 }
 
@@ -87,10 +87,9 @@ tfg_ndarray_new_from_bytes (GBytes *bytes,
     return NULL;
   if (g_bytes_get_size (bytes) != tfg_array_type_bytes (&raw.type))
     {
-      tfg_set_error (error, TFG_ERROR_SHAPE,
-                     _("a %s array of shape %s takes %zu bytes, not %zu"),
-                        tfg_dtype_get_name (dtype), TFG_SHAPE_TEXT (&raw.type.shape),
-                        tfg_array_type_bytes (&raw.type), g_bytes_get_size (bytes));
+      tfg_set_error (error, TFG_ERROR_SHAPE, _ ("a %s array of shape %s takes %zu bytes, not %zu"),
+                     tfg_dtype_get_name (dtype), TFG_SHAPE_TEXT (&raw.type.shape),
+                     tfg_array_type_bytes (&raw.type), g_bytes_get_size (bytes));
       return NULL;
     }
   if (dtype == TFG_DTYPE_BOOL && !check_bools (bytes, error))
@@ -133,10 +132,9 @@ tfg_ndarray_new_from_values (const double *values,
     return NULL;
   if ((gint64) n_values != tfg_shape_size (&raw.type.shape))
     {
-      tfg_set_error (error, TFG_ERROR_SHAPE,
-                     _("an array of shape %s takes %lld values, not %zu"),
-                        TFG_SHAPE_TEXT (&raw.type.shape),
-                        (long long) tfg_shape_size (&raw.type.shape), n_values);
+      tfg_set_error (error, TFG_ERROR_SHAPE, _ ("an array of shape %s takes %lld values, not %zu"),
+                     TFG_SHAPE_TEXT (&raw.type.shape), (long long) tfg_shape_size (&raw.type.shape),
+                     n_values);
       return NULL;
     }
 
@@ -230,7 +228,7 @@ tfg_ndarray_to_values (TfgNDArray *self, gsize *n_values, GError **error)
   if (values == NULL)
     {
       tfg_set_error (error, TFG_ERROR_OUT_OF_MEMORY,
-                     _("out of memory: cannot allocate %zu values"), size);
+                     _ ("out of memory: cannot allocate %zu values"), size);
       return NULL;
     }
   if (!read_array (self, load_values, values, error))
@@ -257,9 +255,8 @@ tfg_ndarray_to_value (TfgNDArray *self, GError **error)
   double value = 0;
 
   if (tfg_ndarray_get_size (self) != 1)
-    tfg_set_error (error, TFG_ERROR_SHAPE,
-                   _("an array of shape %s is not a single value"),
-                      TFG_SHAPE_TEXT (&self->raw.type.shape));
+    tfg_set_error (error, TFG_ERROR_SHAPE, _ ("an array of shape %s is not a single value"),
+                   TFG_SHAPE_TEXT (&self->raw.type.shape));
   else
     read_array (self, load_values, &value, error);
   return value;

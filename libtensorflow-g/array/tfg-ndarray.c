@@ -200,10 +200,10 @@ tfg_ndarray_acquire (TfgNDArray *self, TfgRawArray *raw, GError **error)
   raw->storage = NULL;
 
   if (G_UNLIKELY (!TFG_IS_NDARRAY (self)))
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("an array is missing"));
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("an array is missing"));
   if (G_UNLIKELY (!atomic_load_explicit (&self->holds, memory_order_relaxed) ||
                   !tfg_storage_try_hold (self->raw.storage)))
-    return tfg_fail (error, TFG_ERROR_RELEASED, _("the array has been released"));
+    return tfg_fail (error, TFG_ERROR_RELEASED, _ ("the array has been released"));
 
   *raw = self->raw;
   return TRUE;

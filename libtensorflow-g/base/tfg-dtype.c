@@ -48,7 +48,7 @@ gboolean
 tfg_dtype_check (TfgDType dtype, GError **error)
 {
   if ((guint) dtype >= TFG_N_DTYPES)
-    return tfg_fail (error, TFG_ERROR_DTYPE, _("%d is not a dtype"), (int) dtype);
+    return tfg_fail (error, TFG_ERROR_DTYPE, _ ("%d is not a dtype"), (int) dtype);
   return TRUE;
 }
 
@@ -149,5 +149,5 @@ tfg_dtype_parse (const char *name, TfgDType *dtype, GError **error)
         return TRUE;
       }
 
-  return tfg_fail (error, TFG_ERROR_DTYPE, _("there is no dtype “%s”"), name);
+  return tfg_fail (error, TFG_ERROR_DTYPE, _ ("there is no dtype “%s”"), name);
 }

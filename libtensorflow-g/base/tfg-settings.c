@@ -39,7 +39,7 @@ tfg_setting_get_number (const char *name,
   if (g_ascii_string_to_unsigned (value, 10, minimum, maximum, &number, &error))
     return number;
 
-  g_message (_("ignoring %s: %s"), name, error->message);
+  g_message (_ ("ignoring %s: %s"), name, error->message);
   return fallback;
 }
 
@@ -62,6 +62,6 @@ tfg_setting_get_choice (const char *name,
       g_string_append_printf (known, "%s%s", known->len > 0 ? ", " : "", choice->value_nick);
     }
 
-  g_message (_("ignoring %s: “%s” is not one of %s"), name, value, known->str);
+  g_message (_ ("ignoring %s: “%s” is not one of %s"), name, value, known->str);
   return fallback;
 }

@@ -10,8 +10,8 @@ gboolean
 tfg_shape_init (TfgShape *shape, const gint64 *dims, gsize ndim, GError **error)
 {
   if (ndim > TFG_MAX_NDIM)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("too many axes: %zu, where the limit is %d"), ndim, TFG_MAX_NDIM);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("too many axes: %zu, where the limit is %d"), ndim,
+                     TFG_MAX_NDIM);
 
   shape->ndim = (int) ndim;
   for (gsize i = 0; i < ndim; i++)
@@ -28,12 +28,12 @@ tfg_array_type_check (const TfgArrayType *type, GError **error)
   for (int i = 0; i < shape->ndim; i++)
     {
       if (shape->dims[i] < 0)
-        return tfg_fail (error, TFG_ERROR_SHAPE,
-                         _("the shape %s has a negative extent"), TFG_SHAPE_TEXT (shape));
+        return tfg_fail (error, TFG_ERROR_SHAPE, _ ("the shape %s has a negative extent"),
+                         TFG_SHAPE_TEXT (shape));
       if (__builtin_mul_overflow (size, MAX (shape->dims[i], 1), &size) || size > MAX_ELEMENTS)
         return tfg_fail (error, TFG_ERROR_OUT_OF_MEMORY,
-                         _("an array of shape %s is too large for any memory"),
-                            TFG_SHAPE_TEXT (shape));
+                         _ ("an array of shape %s is too large for any memory"),
+                         TFG_SHAPE_TEXT (shape));
     }
 
   return tfg_dtype_check (type->dtype, error);
@@ -50,9 +50,8 @@ tfg_shape_broadcast (const TfgShape *a, const TfgShape *b, TfgShape *result, GEr
       gint64 y = i <= b->ndim ? b->dims[b->ndim - i] : 1;
 
       if (x != y && x != 1 && y != 1)
-        return tfg_fail (error, TFG_ERROR_SHAPE,
-                         _("cannot broadcast %s with %s: %lld ≠ %lld"), TFG_SHAPE_TEXT (a),
-                            TFG_SHAPE_TEXT (b), (long long) x, (long long) y);
+        return tfg_fail (error, TFG_ERROR_SHAPE, _ ("cannot broadcast %s with %s: %lld ≠ %lld"),
+                         TFG_SHAPE_TEXT (a), TFG_SHAPE_TEXT (b), (long long) x, (long long) y);
       shape.dims[shape.ndim - i] = x == 1 ? y : x;
     }
 
@@ -65,8 +64,8 @@ tfg_axis_normalize (gint64 *axis, int ndim, GError **error)
 {
   if (*axis < -ndim || *axis >= ndim)
     return tfg_fail (error, TFG_ERROR_INDEX,
-                     _("axis %lld is out of range for an array of rank %d"), (long long) *axis,
-                        ndim);
+                     _ ("axis %lld is out of range for an array of rank %d"), (long long) *axis,
+                     ndim);
 
   if (*axis < 0)
     *axis += ndim;

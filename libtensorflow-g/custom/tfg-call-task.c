@@ -129,12 +129,12 @@ check_accumulation (const TfgRawCall *call, const TfgCustomParams *params, GErro
       if (params->application->requests[i] != TFG_WRITE_REQUEST_ADD)
         continue;
       if (call->inference.recording)
-        return tfg_fail (error, TFG_ERROR_GRADIENT, _("adding to an output cannot be recorded"));
+        return tfg_fail (error, TFG_ERROR_GRADIENT, _ ("adding to an output cannot be recorded"));
       if (call->outputs[i].storage != params->given_outputs[i]->raw.storage)
         return tfg_fail (
             error, TFG_ERROR_INVALID_ARGUMENT,
-            _("output %u is added to, so it must be %s and share no memory with the other arrays"),
-               i, tfg_dtype_get_name (call->outputs[i].type.dtype));
+            _ ("output %u is added to, so it must be %s and share no memory with the other arrays"),
+            i, tfg_dtype_get_name (call->outputs[i].type.dtype));
     }
   return TRUE;
 }

@@ -61,7 +61,7 @@ tfg_call_new (const TfgCallFacts *facts)
 static gboolean
 fail_as_ended (GError **error)
 {
-  return tfg_fail (error, TFG_ERROR_RELEASED, _("the call has ended"));
+  return tfg_fail (error, TFG_ERROR_RELEASED, _ ("the call has ended"));
 }
 
 static gboolean
@@ -74,23 +74,23 @@ fail_as_absent (const TfgCall *self,
   const char *name = tfg_signature_get_name (signature);
 
   if (!self->facts.backward && role >= TFG_ROLE_OUTPUT_GRAD)
-    return tfg_fail (error, TFG_ERROR_NOT_FOUND, _("%s: a forward call has no gradients"), name);
+    return tfg_fail (error, TFG_ERROR_NOT_FOUND, _ ("%s: a forward call has no gradients"), name);
   if (index >= self->facts.counts[role])
     return tfg_fail (error, TFG_ERROR_INDEX,
-                     _("%s: there is no such array at index %u; their number is %u"), name, index,
-                        self->facts.counts[role]);
+                     _ ("%s: there is no such array at index %u; their number is %u"), name, index,
+                     self->facts.counts[role]);
   if (role != TFG_ROLE_OUTPUT_GRAD)
     return tfg_fail (
         error, TFG_ERROR_NOT_FOUND,
-        _("%s: backward has no “%s”, because that is not among its backward-needs"), name,
-           (role == TFG_ROLE_OUTPUT ? signature->output_names : signature->input_names)[index]);
+        _ ("%s: backward has no “%s”, because that is not among its backward-needs"), name,
+        (role == TFG_ROLE_OUTPUT ? signature->output_names : signature->input_names)[index]);
   if (!signature->needs_output_grad)
     return tfg_fail (error, TFG_ERROR_NOT_FOUND,
-                     _("%s: backward has no output gradients, because needs-output-grad is off"),
-                        name);
+                     _ ("%s: backward has no output gradients, because needs-output-grad is off"),
+                     name);
   return tfg_fail (error, TFG_ERROR_NOT_FOUND,
-                   _("%s: the output “%s” is not of floats, so it has no gradient"), name,
-                      signature->output_names[index]);
+                   _ ("%s: the output “%s” is not of floats, so it has no gradient"), name,
+                   signature->output_names[index]);
 }
 
 static gboolean
@@ -454,8 +454,7 @@ tfg_call_get_saved (TfgCall *self, const char *key, GError **error)
   GObject *value = application != NULL ? tfg_application_get_saved (application, key) : NULL;
 
   if (application != NULL && value == NULL)
-    tfg_set_error (error, TFG_ERROR_NOT_FOUND,
-                   _("%s: nothing was saved as “%s”"),
-                      tfg_signature_get_name (application->signature), key);
+    tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("%s: nothing was saved as “%s”"),
+                   tfg_signature_get_name (application->signature), key);
   return value;
 }

@@ -88,19 +88,19 @@ take_requests (TfgApplication *application,
   if (n_outputs != count || (n_requests != 0 && n_requests != count))
     return tfg_fail (
         error, TFG_ERROR_INVALID_ARGUMENT,
-        _("%s: the number of outputs is %u, but there are %zu arrays and %zu requests"), name,
-           count, n_outputs, n_requests);
+        _ ("%s: the number of outputs is %u, but there are %zu arrays and %zu requests"), name,
+        count, n_outputs, n_requests);
 
   for (guint i = 0; i < count; i++)
     {
       if (n_requests > 0 && (guint) requests[i] > TFG_WRITE_REQUEST_ADD)
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("%s: %d is not a write request"), name, (int) requests[i]);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("%s: %d is not a write request"),
+                         name, (int) requests[i]);
       if (n_requests > 0)
         application->requests[i] = requests[i];
       if (outputs[i] == NULL && application->requests[i] != TFG_WRITE_REQUEST_NULL)
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("%s: output %u is missing"), name, i);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("%s: output %u is missing"), name,
+                         i);
     }
   return TRUE;
 }

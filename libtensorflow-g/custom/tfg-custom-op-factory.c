@@ -43,11 +43,11 @@ parse_parameters (GHashTable *parameters, const char *const *assignments, GError
 
       if (equals == NULL || !g_utf8_validate (*assignments, -1, NULL))
         return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("a parameter is written “name=value”, not “%s”"), *assignments);
+                         _ ("a parameter is written “name=value”, not “%s”"), *assignments);
 
       g_autofree char *name = g_strndup (*assignments, equals - *assignments);
       if (g_hash_table_contains (parameters, name))
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("“%s” is given twice"), name);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” is given twice"), name);
       g_hash_table_insert (parameters, g_steal_pointer (&name), g_strdup (equals + 1));
     }
   return TRUE;
@@ -63,7 +63,7 @@ call_factory (TfgCompletion *unused, gpointer data, GError **error)
   if (cause != NULL)
     g_propagate_error (error, cause);
   else if (!TFG_IS_CUSTOM_OP (order->op))
-    tfg_set_error (error, TFG_ERROR_FAILED, _("the factory gave no operator"));
+    tfg_set_error (error, TFG_ERROR_FAILED, _ ("the factory gave no operator"));
   return cause == NULL && TFG_IS_CUSTOM_OP (order->op);
 }
 
@@ -146,8 +146,8 @@ tfg_custom_op_register (const char *name,
     {
       tfg_shared_unref (self);
       return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                       _("“%s” cannot be an operator’s name: it must be text without spaces"),
-                          name);
+                       _ ("“%s” cannot be an operator’s name: it must be text without spaces"),
+                       name);
     }
 
   tfg_op_provider_add (&self->provider);
@@ -170,6 +170,6 @@ tfg_custom_op_unregister (const char *name, GError **error)
   g_return_val_if_fail (name != NULL, FALSE);
 
   return tfg_op_provider_remove (name) ||
-         tfg_fail (error, TFG_ERROR_NOT_FOUND,
-                   _("no custom operator is registered as “%s”"), name);
+         tfg_fail (error, TFG_ERROR_NOT_FOUND, _ ("no custom operator is registered as “%s”"),
+                   name);
 }

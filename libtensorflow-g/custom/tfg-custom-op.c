@@ -70,8 +70,8 @@ default_infer (TfgCustomOp *self, TfgInferCall *call, GError **error)
 static gboolean
 not_written (TfgCustomOp *self, TfgCall *call, GError **error)
 {
-  return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED,
-                   _("the class %s does not have that function"), G_OBJECT_TYPE_NAME (self));
+  return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _ ("the class %s does not have that function"),
+                   G_OBJECT_TYPE_NAME (self));
 }
 
 static void

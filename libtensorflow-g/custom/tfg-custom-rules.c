@@ -34,16 +34,15 @@ infer_forward (TfgInference *inference, GError **error)
   TfgSignature *signature = application->signature;
 
   if (!tfg_custom_op_has_forward (application->op))
-    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED,
-                     _("the class %s has no forward function"),
-                        G_OBJECT_TYPE_NAME (application->op));
+    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _ ("the class %s has no forward function"),
+                     G_OBJECT_TYPE_NAME (application->op));
   if (inference->n_inputs != signature->n_inputs)
     {
       g_autofree char *names = g_strjoinv (", ", signature->input_names);
 
       return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                       _("the number of inputs is %u (%s), not %u"), signature->n_inputs, names,
-                          inference->n_inputs);
+                       _ ("the number of inputs is %u (%s), not %u"), signature->n_inputs, names,
+                       inference->n_inputs);
     }
 
   inference->updated_inputs = auxiliary_mask (signature);

@@ -92,8 +92,8 @@ fill_in_like_first_input (const TfgSignature *signature, TfgArrayType *types, GE
 
       if (types[i].shape.ndim < 0)
         return tfg_fail (error, TFG_ERROR_SHAPE,
-                         _("the shape of “%s” is not known, and infer did not set it"),
-                            name_at (signature, i));
+                         _ ("the shape of “%s” is not known, and infer did not set it"),
+                         name_at (signature, i));
     }
   return TRUE;
 }
@@ -119,7 +119,7 @@ call_infer (TfgCompletion *unused, gpointer data, GError **error)
   if (cause != NULL)
     g_propagate_error (error, cause);
   else if (!success)
-    tfg_set_error (error, TFG_ERROR_FAILED, _("infer failed without giving a reason"));
+    tfg_set_error (error, TFG_ERROR_FAILED, _ ("infer failed without giving a reason"));
   return success && cause == NULL;
 }
 
@@ -159,8 +159,8 @@ find_input (TfgInferCall *self, guint index, GError **error)
 
   if (index < count)
     return &self->types[index];
-  tfg_set_error (error, TFG_ERROR_INDEX,
-                 _("there is no input %u; their number is %u"), index, count);
+  tfg_set_error (error, TFG_ERROR_INDEX, _ ("there is no input %u; their number is %u"), index,
+                 count);
   return NULL;
 }
 
@@ -171,8 +171,8 @@ find_output (TfgInferCall *self, guint index, GError **error)
 
   if (index < count)
     return &self->types[self->signature->n_inputs + index];
-  tfg_set_error (error, TFG_ERROR_INDEX,
-                 _("there is no output %u; their number is %u"), index, count);
+  tfg_set_error (error, TFG_ERROR_INDEX, _ ("there is no output %u; their number is %u"), index,
+                 count);
   return NULL;
 }
 
@@ -183,8 +183,8 @@ get_shape (TfgInferCall *self, const TfgArrayType *type, gsize *ndim, GError **e
 {
   *ndim = 0;
   if (type != NULL && type->shape.ndim < 0)
-    tfg_set_error (error, TFG_ERROR_SHAPE,
-                   _("the shape of “%s” is not known"), name_of (self, type));
+    tfg_set_error (error, TFG_ERROR_SHAPE, _ ("the shape of “%s” is not known"),
+                   name_of (self, type));
   if (type == NULL || type->shape.ndim < 0)
     return NULL;
 
@@ -196,8 +196,8 @@ static TfgDType
 get_dtype (TfgInferCall *self, const TfgArrayType *type, GError **error)
 {
   if (type != NULL && type->dtype == TFG_DTYPE_NONE)
-    tfg_set_error (error, TFG_ERROR_DTYPE,
-                   _("the dtype of “%s” is not known"), name_of (self, type));
+    tfg_set_error (error, TFG_ERROR_DTYPE, _ ("the dtype of “%s” is not known"),
+                   name_of (self, type));
   return type != NULL && type->dtype != TFG_DTYPE_NONE ? type->dtype : TFG_DTYPE_FLOAT32;
 }
 
@@ -210,9 +210,9 @@ set_shape (TfgInferCall *self, TfgArrayType *type, const gint64 *dims, gsize ndi
       !tfg_array_type_check (&wanted, error))
     return FALSE;
   if (type->shape.ndim >= 0 && !tfg_shape_equal (&type->shape, &wanted.shape))
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("“%s” must have shape %s, but has shape %s"), name_of (self, type),
-                        TFG_SHAPE_TEXT (&wanted.shape), TFG_SHAPE_TEXT (&type->shape));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("“%s” must have shape %s, but has shape %s"),
+                     name_of (self, type), TFG_SHAPE_TEXT (&wanted.shape),
+                     TFG_SHAPE_TEXT (&type->shape));
 
   type->shape = wanted.shape;
   return TRUE;
@@ -224,9 +224,8 @@ set_dtype (TfgInferCall *self, TfgArrayType *type, TfgDType dtype, GError **erro
   if (type == NULL || !tfg_dtype_check (dtype, error))
     return FALSE;
   if (type->dtype != TFG_DTYPE_NONE && type->dtype != dtype)
-    return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("“%s” must be %s, but is %s"), name_of (self, type),
-                        tfg_dtype_get_name (dtype), tfg_dtype_get_name (type->dtype));
+    return tfg_fail (error, TFG_ERROR_DTYPE, _ ("“%s” must be %s, but is %s"), name_of (self, type),
+                     tfg_dtype_get_name (dtype), tfg_dtype_get_name (type->dtype));
 
   type->dtype = dtype;
   return TRUE;
@@ -483,7 +482,7 @@ tfg_custom_op_complete_types (TfgCustomOp *self, TfgInferCall *call, GError **er
     return FALSE;
   if (signature != call->signature)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("the inference was not made for this operator as it is now"));
+                     _ ("the inference was not made for this operator as it is now"));
   if (tfg_custom_op_infer_types (self, signature, call->types, error))
     return TRUE;
 

@@ -26,11 +26,11 @@ check_names (const TfgSignature *self, GError **error)
 {
   if (self->n_inputs > TFG_MAX_CUSTOM_ARRAYS || self->n_outputs > TFG_MAX_CUSTOM_ARRAYS)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("it has %u inputs and %u outputs, but the limit for each is %d"),
-                        self->n_inputs, self->n_outputs, TFG_MAX_CUSTOM_ARRAYS);
+                     _ ("it has %u inputs and %u outputs, but the limit for each is %d"),
+                     self->n_inputs, self->n_outputs, TFG_MAX_CUSTOM_ARRAYS);
   if (self->n_outputs == 0)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("an operator needs at least one output"));
+                     _ ("an operator needs at least one output"));
 
   for (guint i = 0; i < self->n_inputs + self->n_outputs; i++)
     {
@@ -39,8 +39,8 @@ check_names (const TfgSignature *self, GError **error)
       guint index = is_input ? i : i - self->n_inputs;
 
       if (find_name (names, index, names[index]) >= 0)
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("the name “%s” is used twice"), names[index]);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the name “%s” is used twice"),
+                         names[index]);
     }
   return TRUE;
 }
@@ -61,7 +61,7 @@ find_needs (TfgSignature *self, GStrv needs, GError **error)
 
       if (argument < 0 && output < 0)
         return tfg_fail (error, TFG_ERROR_NOT_FOUND,
-                         _("backward needs “%s”, which is no argument and no output"), needs[i]);
+                         _ ("backward needs “%s”, which is no argument and no output"), needs[i]);
       self->needed_arguments |= argument >= 0 ? TFG_BIT (argument) : 0;
       self->needed_outputs |= output >= 0 ? TFG_BIT (output) : 0;
     }

@@ -223,7 +223,7 @@ add_array (TfgArrayIterator *self, TfgNDArray *array, GError **error)
   const gint64 *shape = tfg_ndarray_get_shape (array, &ndim);
 
   if (ndim == 0)
-    return tfg_fail (error, TFG_ERROR_SHAPE, _("array %u has no axis to cut into batches"), index);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("array %u has no axis to cut into batches"), index);
 
   if (index == 0)
     {
@@ -234,14 +234,12 @@ add_array (TfgArrayIterator *self, TfgNDArray *array, GError **error)
     }
 
   if (shape[0] != self->ordering.length)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("array %u has %lld samples, but array 0 has %lld"), index,
-                        (long long) shape[0], (long long) self->ordering.length);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("array %u has %lld samples, but array 0 has %lld"),
+                     index, (long long) shape[0], (long long) self->ordering.length);
   if (context != tfg_ndarray_get_context (self->order))
-    return tfg_fail (error, TFG_ERROR_CONTEXT,
-                     _("array %u is on %s, but array 0 is on %s"), index,
-                        tfg_context_get_name (context),
-                        tfg_context_get_name (tfg_ndarray_get_context (self->order)));
+    return tfg_fail (error, TFG_ERROR_CONTEXT, _ ("array %u is on %s, but array 0 is on %s"), index,
+                     tfg_context_get_name (context),
+                     tfg_context_get_name (tfg_ndarray_get_context (self->order)));
 
   g_ptr_array_add (self->arrays, g_object_ref (array));
   return TRUE;
@@ -267,12 +265,12 @@ tfg_array_iterator_new (TfgNDArray **arrays, gsize n_arrays, gint64 batch_size, 
   if (batch_size < 1)
     {
       tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("the batch size must be at least 1, not %lld"), (long long) batch_size);
+                     _ ("the batch size must be at least 1, not %lld"), (long long) batch_size);
       return NULL;
     }
   if (n_arrays == 0)
     {
-      tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT, _("an iterator needs at least one array"));
+      tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT, _ ("an iterator needs at least one array"));
       return NULL;
     }
 
@@ -284,7 +282,7 @@ tfg_array_iterator_new (TfgNDArray **arrays, gsize n_arrays, gint64 batch_size, 
       /* Bindings let a null through as an item of a list. */
       if (arrays[i] == NULL)
         {
-          tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT, _("array %zu is missing"), i);
+          tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT, _ ("array %zu is missing"), i);
           return NULL;
         }
       if (!add_array (self, arrays[i], error))

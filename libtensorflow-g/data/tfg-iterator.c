@@ -20,8 +20,8 @@ G_DEFINE_ABSTRACT_TYPE (TfgIterator, tfg_iterator, G_TYPE_OBJECT)
 static gboolean
 refuse (TfgIterator *self, const char *method, GError **error)
 {
-  return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED,
-                   _("%s does not implement “%s”"), G_OBJECT_TYPE_NAME (self), method);
+  return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _ ("%s does not implement “%s”"),
+                   G_OBJECT_TYPE_NAME (self), method);
 }
 
 static gboolean
@@ -64,9 +64,8 @@ conclude (TfgIterator *self, const char *method, gboolean success, GError *cause
       g_propagate_error (error, cause);
       return FALSE;
     }
-  return success ||
-         tfg_fail (error, TFG_ERROR_FAILED,
-                   _("“%s” of %s failed, and gave no error"), method, G_OBJECT_TYPE_NAME (self));
+  return success || tfg_fail (error, TFG_ERROR_FAILED, _ ("“%s” of %s failed, and gave no error"),
+                              method, G_OBJECT_TYPE_NAME (self));
 }
 
 /**

@@ -216,8 +216,8 @@ tfg_device_allocate (TfgDevice *self, gsize size, GError **error)
     {
       g_autofree char *text = g_format_size_full (size, G_FORMAT_SIZE_IEC_UNITS);
 
-      tfg_set_error (error, TFG_ERROR_OUT_OF_MEMORY,
-                     _("out of memory: cannot allocate %s on %s"), text, self->name);
+      tfg_set_error (error, TFG_ERROR_OUT_OF_MEMORY, _ ("out of memory: cannot allocate %s on %s"),
+                     text, self->name);
       return NULL;
     }
 

@@ -55,8 +55,8 @@ tfg_completion_finalize (GObject *object)
 
   if (priv->task != NULL && priv->task->user->deferred)
     tfg_set_error (&error, TFG_ERROR_ABANDONED,
-                   _("“%s” was deferred, and then dropped without being completed"),
-                      priv->task->name);
+                   _ ("“%s” was deferred, and then dropped without being completed"),
+                   priv->task->name);
   if (priv->task != NULL)
     tfg_user_task_complete_locked (priv->task, error);
   tfg_unlock ();
@@ -125,7 +125,7 @@ tfg_completion_get_task_locked (TfgCompletion *self, gpointer *owner)
 static gboolean
 fail_as_ended (GError **error)
 {
-  return tfg_fail (error, TFG_ERROR_RELEASED, _("the task has been completed already"));
+  return tfg_fail (error, TFG_ERROR_RELEASED, _ ("the task has been completed already"));
 }
 
 static gboolean

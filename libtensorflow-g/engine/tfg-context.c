@@ -254,7 +254,7 @@ tfg_cpu (int index, GError **error)
     return get_cpu (index);
 
   tfg_set_error (error, TFG_ERROR_CONTEXT,
-                 _("there is no cpu(%d): the index must be from 0 to %d"), index, MAX_CPU_INDEX);
+                 _ ("there is no cpu(%d): the index must be from 0 to %d"), index, MAX_CPU_INDEX);
   return NULL;
 }
 

@@ -60,7 +60,7 @@ abandon (TfgRawTask *task)
   tfg_scheduler_claim_locked (task);
 
   tfg_set_error (&error, TFG_ERROR_ABANDONED,
-                 _("%s: the process was forked before this had finished"), task->name);
+                 _ ("%s: the process was forked before this had finished"), task->name);
   g_clear_pointer (&task->fault, tfg_fault_unref);
   task->fault = tfg_fault_new (error);
   /* It is not ready, whatever is granted to it while it leaves its queues. */

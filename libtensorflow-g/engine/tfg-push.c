@@ -15,12 +15,12 @@ check_variables_locked (TfgRawTask *self, GError **error)
       const TfgDependency *dependency = &self->dependencies[i];
 
       if (G_UNLIKELY (dependency->variable->deleted))
-        return tfg_fail (error, TFG_ERROR_RELEASED,
-                         _("%s: a variable has been deleted"), self->name);
+        return tfg_fail (error, TFG_ERROR_RELEASED, _ ("%s: a variable has been deleted"),
+                         self->name);
       if (G_UNLIKELY (dependency->variable->read_only) && (dependency->use & TFG_USE_OVERWRITE))
         return tfg_fail (
             error, TFG_ERROR_READ_ONLY,
-            _("the array was given to a custom operator to read, and cannot be written"));
+            _ ("the array was given to a custom operator to read, and cannot be written"));
     }
 
   for (guint i = 0; self->deletes && i < self->n_dependencies; i++)
@@ -75,8 +75,9 @@ refuse_deadlock_locked (TfgRawTask *self, GError **error)
     return TRUE;
 
   tfg_set_error (error, TFG_ERROR_WOULD_DEADLOCK,
-                 _("this could never run: it is part of a call of “%s”, but uses an array that is waiting for that call; pass the array as an input"),
-                    joiner->name);
+                 _ ("this could never run: it is part of a call of “%s”, but uses an array that is "
+                    "waiting for that call; pass the array as an input"),
+                 joiner->name);
   withdraw_locked (self);
   tfg_unlock ();
   return FALSE;

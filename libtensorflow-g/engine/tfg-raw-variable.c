@@ -43,8 +43,8 @@ tfg_access_to_use (TfgAccess access, TfgUse *use, GError **error)
   };
 
   if ((guint) access >= G_N_ELEMENTS (uses))
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("%d is not a kind of access"), (int) access);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("%d is not a kind of access"),
+                     (int) access);
   *use = uses[access];
   return TRUE;
 }
@@ -66,7 +66,7 @@ tfg_raw_variable_clear_error (TfgRawVariable *self, GError **error)
   tfg_unlock ();
 
   if (!restored)
-    g_prefix_error_literal (error, _("there is no earlier value to go back to: "));
+    g_prefix_error_literal (error, _ ("there is no earlier value to go back to: "));
   return restored;
 }
 

@@ -77,8 +77,8 @@ tfg_shutdown_fail_deferred_locked (TfgRawTask *task)
 {
   GError *error = NULL;
 
-  tfg_set_error (&error, TFG_ERROR_ABANDONED,
-                 _("“%s” was still deferred at shutdown"), task->name);
+  tfg_set_error (&error, TFG_ERROR_ABANDONED, _ ("“%s” was still deferred at shutdown"),
+                 task->name);
   tfg_user_task_complete_locked (task, error);
 }
 
@@ -128,8 +128,8 @@ tfg_shutdown (GError **error)
 
   if (thread->task != NULL)
     return tfg_fail (error, TFG_ERROR_WOULD_DEADLOCK,
-                     _("the engine cannot be shut down from inside the task “%s”"),
-                        thread->task->name);
+                     _ ("the engine cannot be shut down from inside the task “%s”"),
+                     thread->task->name);
 
   tfg_lock ();
   tfg_scheduler.n_shutdowns++;

@@ -194,7 +194,7 @@ tfg_task_push (TfgTask *self, gboolean deletes, GError **error)
   static const TfgUserTaskClass klass = { new_completion, call, g_object_ref, g_object_unref };
 
   if (self->func == NULL)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("the task has no function"));
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the task has no function"));
 
   /* Variables are only ever added, so the first @n_uses are still there below. */
   g_mutex_lock (&self->lock);
@@ -270,8 +270,8 @@ tfg_task_add_variable (TfgTask *self, TfgVariable *variable, TfgAccess access, G
   Use use;
 
   if (!TFG_IS_VARIABLE (variable))
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("%s: a variable is missing"), tfg_task_get_name (self));
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("%s: a variable is missing"),
+                     tfg_task_get_name (self));
   if (!tfg_access_to_use (access, &use.use, error))
     return FALSE;
 

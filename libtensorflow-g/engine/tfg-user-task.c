@@ -92,7 +92,7 @@ call_in_scope (TfgRawTask *task, TfgThread *thread, TfgCompletion *completion)
 
   /* Bindings print an exception that they cannot convert, and return FALSE. */
   if (!success && error == NULL)
-    tfg_set_error (&error, TFG_ERROR_FAILED, _("“%s” failed without giving a reason"), task->name);
+    tfg_set_error (&error, TFG_ERROR_FAILED, _ ("“%s” failed without giving a reason"), task->name);
   return error;
 }
 

@@ -144,12 +144,13 @@ set_deadlock_error (const TfgRawTask *task, GError **error)
 {
   if (task->state == TFG_TASK_DEFERRED)
     tfg_set_error (error, TFG_ERROR_WOULD_DEADLOCK,
-                   _("this wait would never end: it needs “%s”, which is deferred and needs this thread’s main loop; wait asynchronously"),
-                      task->name);
+                   _ ("this wait would never end: it needs “%s”, which is deferred and needs this "
+                      "thread’s main loop; wait asynchronously"),
+                   task->name);
   else
     tfg_set_error (error, TFG_ERROR_WOULD_DEADLOCK,
-                   _("this wait would never end: it needs “%s”, which is itself waiting here"),
-                      task->name);
+                   _ ("this wait would never end: it needs “%s”, which is itself waiting here"),
+                   task->name);
 }
 
 gboolean
@@ -171,7 +172,7 @@ tfg_wait_block_locked (TfgWait *self, TfgThread *thread, gint64 timeout_us, GErr
       if (deadline >= 0 && g_get_monotonic_time () >= deadline)
         {
           tfg_wait_withdraw_locked (self);
-          return tfg_fail (error, TFG_ERROR_TIMED_OUT, _("the wait timed out"));
+          return tfg_fail (error, TFG_ERROR_TIMED_OUT, _ ("the wait timed out"));
         }
 
       if (thread->task != NULL || thread->n_deferred > 0)

@@ -65,14 +65,14 @@ read_header (TfgReader *reader, TfgArrayType *type, GError **error)
     return FALSE;
   if (!find_dtype (magic, &type->dtype))
     return tfg_reader_fail (reader, 0, error,
-                            _("this is not an IDX file: it starts with %02x %02x %02x %02x"),
-                               magic[0], magic[1], magic[2], magic[3]);
+                            _ ("this is not an IDX file: it starts with %02x %02x %02x %02x"),
+                            magic[0], magic[1], magic[2], magic[3]);
 
   type->shape.ndim = magic[NDIM_POSITION];
   if (type->shape.ndim > TFG_MAX_NDIM)
     return tfg_reader_fail (reader, NDIM_POSITION, error,
-                            _("the header declares %d axes, where the limit is %d"),
-                               type->shape.ndim, TFG_MAX_NDIM);
+                            _ ("the header declares %d axes, where the limit is %d"),
+                            type->shape.ndim, TFG_MAX_NDIM);
 
   if (!tfg_reader_read (reader, extents, type->shape.ndim * sizeof extents[0], error))
     return FALSE;
@@ -81,8 +81,8 @@ read_header (TfgReader *reader, TfgArrayType *type, GError **error)
 
   return tfg_array_type_check (type, NULL) ||
          tfg_reader_fail (reader, EXTENTS_POSITION, error,
-                          _("the header declares the shape %s, which is too large for any memory"),
-                             TFG_SHAPE_TEXT (&type->shape));
+                          _ ("the header declares the shape %s, which is too large for any memory"),
+                          TFG_SHAPE_TEXT (&type->shape));
 }
 
 static void

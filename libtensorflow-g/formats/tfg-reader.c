@@ -46,11 +46,10 @@ tfg_reader_fail (TfgReader *self, guint64 position, GError **error, const char *
   va_end (arguments);
 
   if (self->gzip != NULL)
-    return tfg_fail (error, TFG_ERROR_FORMAT,
-                     _("%s, at decompressed byte %llu: %s"), self->name,
-                        (unsigned long long) position, cause);
-  return tfg_fail (error, TFG_ERROR_FORMAT,
-                   _("%s, at byte %llu: %s"), self->name, (unsigned long long) position, cause);
+    return tfg_fail (error, TFG_ERROR_FORMAT, _ ("%s, at decompressed byte %llu: %s"), self->name,
+                     (unsigned long long) position, cause);
+  return tfg_fail (error, TFG_ERROR_FORMAT, _ ("%s, at byte %llu: %s"), self->name,
+                   (unsigned long long) position, cause);
 }
 
 /* Gives the buffered bytes, of which there are at least @least unless the file ends first. */
@@ -101,9 +100,10 @@ check_expansion (TfgReader *self, guint64 expanded, GError **error)
   if (expanded <= HARMLESS_SIZE || expanded / MAX_EXPANSION <= compressed)
     return TRUE;
   return tfg_reader_fail (self, self->position, error,
-                          _("%llu bytes of gzip would expand to %llu, which is over %d times as many; if you trust the file, decompress it first"),
-                             (unsigned long long) compressed, (unsigned long long) expanded,
-                             MAX_EXPANSION);
+                          _ ("%llu bytes of gzip would expand to %llu, which is over %d times as "
+                             "many; if you trust the file, decompress it first"),
+                          (unsigned long long) compressed, (unsigned long long) expanded,
+                          MAX_EXPANSION);
 }
 
 /* Writes at least one byte, unless the file has ended. GConverterInputStream would stop at the
@@ -126,9 +126,9 @@ inflate (TfgReader *self, guint8 *buffer, gsize count, gsize *written, GError **
       GConverterResult result = g_converter_convert (self->gzip, input, available, buffer, count,
                                                      G_CONVERTER_NO_FLAGS, &used, written, &cause);
       if (result == G_CONVERTER_ERROR && available == 0)
-        return tfg_reader_fail (self, self->position, error, _("the gzip stream is truncated"));
+        return tfg_reader_fail (self, self->position, error, _ ("the gzip stream is truncated"));
       if (result == G_CONVERTER_ERROR)
-        return tfg_reader_fail (self, self->position, error, _("the gzip stream is damaged"));
+        return tfg_reader_fail (self, self->position, error, _ ("the gzip stream is damaged"));
 
       if (g_input_stream_skip (G_INPUT_STREAM (self->stream), used, self->cancellable, error) < 0)
         return FALSE;
@@ -169,7 +169,7 @@ tfg_reader_read (TfgReader *self, gpointer buffer, gsize count, GError **error)
   if (!read_up_to (self, buffer, count, &total, error))
     return FALSE;
   return total == count ||
-         tfg_reader_fail (self, self->position, error, _("the file is truncated in its header"));
+         tfg_reader_fail (self, self->position, error, _ ("the file is truncated in its header"));
 }
 
 static gboolean
@@ -181,8 +181,8 @@ refuse_short_data (TfgReader *self,
 {
   return tfg_reader_fail (
       self, start + present, error,
-      _("the file is truncated: its header declares %llu bytes of data, but only %llu follow"),
-         (unsigned long long) declared, (unsigned long long) present);
+      _ ("the file is truncated: its header declares %llu bytes of data, but only %llu follow"),
+      (unsigned long long) declared, (unsigned long long) present);
 }
 
 /* Refuses what the file's size gives away before any of it is read. */
@@ -205,8 +205,8 @@ grow (TfgReader *self, guint8 **data, gsize size, GError **error)
   guint8 *larger = g_try_realloc (*data, MAX (size, 1));
 
   if (larger == NULL)
-    return tfg_fail (error, TFG_ERROR_OUT_OF_MEMORY,
-                     _("%s: cannot allocate %zu bytes"), self->name, size);
+    return tfg_fail (error, TFG_ERROR_OUT_OF_MEMORY, _ ("%s: cannot allocate %zu bytes"),
+                     self->name, size);
   *data = larger;
   return TRUE;
 }
@@ -250,5 +250,5 @@ tfg_reader_expect_end (TfgReader *self, GError **error)
   if (!read_up_to (self, &byte, 1, &total, error))
     return FALSE;
   return total == 0 || tfg_reader_fail (self, self->position - 1, error,
-                                        _("there is more data than the header declares"));
+                                        _ ("there is more data than the header declares"));
 }

@@ -102,8 +102,8 @@ tfg_ndarray_attach_grad (TfgNDArray *self, TfgGradRequest request, GError **erro
   g_autoptr (TfgRecord) leaf = NULL;
 
   if ((guint) request > TFG_GRAD_REQUEST_ADD)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("%d is not a gradient request"), (int) request);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("%d is not a gradient request"),
+                     (int) request);
   if (!tfg_ndarray_acquire (self, &raw, error))
     return FALSE;
 
@@ -111,8 +111,8 @@ tfg_ndarray_attach_grad (TfgNDArray *self, TfgGradRequest request, GError **erro
     {
       if (!tfg_dtype_is_float (raw.type.dtype))
         return tfg_fail (error, TFG_ERROR_DTYPE,
-                         _("only floats have gradients, and this array is %s"),
-                            tfg_dtype_get_name (raw.type.dtype));
+                         _ ("only floats have gradients, and this array is %s"),
+                         tfg_dtype_get_name (raw.type.dtype));
       leaf = tfg_record_new_leaf (tfg_ndarray_new (raw.type.shape.dims, raw.type.shape.ndim,
                                                    raw.type.dtype, raw.storage->context, NULL),
                                   request);

@@ -96,7 +96,7 @@ add_head (Pass *pass, TfgNDArray *head, TfgNDArray *head_grad, GError **error)
   if (record == NULL)
     return tfg_fail (
         error, TFG_ERROR_GRADIENT,
-        _("the array was not computed, while recording, from any array with a gradient attached"));
+        _ ("the array was not computed, while recording, from any array with a gradient attached"));
 
   if (head_grad == NULL
           ? !tfg_raw_array_init_full (&gradient, &array.type, 1, record->context, error)
@@ -104,8 +104,8 @@ add_head (Pass *pass, TfgNDArray *head, TfgNDArray *head_grad, GError **error)
     return FALSE;
   if (!tfg_shape_equal (&gradient.type.shape, &array.type.shape))
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("the head has shape %s, but its gradient has shape %s"),
-                        TFG_SHAPE_TEXT (&array.type.shape), TFG_SHAPE_TEXT (&gradient.type.shape));
+                     _ ("the head has shape %s, but its gradient has shape %s"),
+                     TFG_SHAPE_TEXT (&array.type.shape), TFG_SHAPE_TEXT (&gradient.type.shape));
 
   return accumulate (pass, record, output, &gradient, error);
 }
@@ -231,11 +231,11 @@ tfg_backward (TfgNDArray **heads,
   gboolean success = TRUE;
 
   if (n_heads == 0)
-    success = tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("there is no head to start from"));
+    success = tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("there is no head to start from"));
   else if (n_head_grads != 0 && n_head_grads != n_heads)
     success = tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                        _("the number of head gradients is %zu, but that of heads is %zu"),
-                           n_head_grads, n_heads);
+                        _ ("the number of head gradients is %zu, but that of heads is %zu"),
+                        n_head_grads, n_heads);
 
   for (gsize i = 0; success && i < n_heads; i++)
     success = add_head (&pass, heads[i], n_head_grads > 0 ? head_grads[i] : NULL, error);

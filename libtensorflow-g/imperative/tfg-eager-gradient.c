@@ -225,6 +225,6 @@ tfg_record_differentiate (TfgRecord *self,
 
   if (builder.error == NULL)
     return TRUE;
-  g_propagate_prefixed_error (error, builder.error, _("the gradient of %s: "), self->op->name);
+  g_propagate_prefixed_error (error, builder.error, _ ("the gradient of %s: "), self->op->name);
   return FALSE;
 }

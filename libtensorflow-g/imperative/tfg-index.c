@@ -111,15 +111,15 @@ read_items (Items *items, const char *text, GError **error)
     {
       if (items->length == MAX_ITEMS)
         return tfg_fail (error, TFG_ERROR_INDEX,
-                         _("the index has too many items: the limit is %d"), MAX_ITEMS);
+                         _ ("the index has too many items: the limit is %d"), MAX_ITEMS);
       if (!read_item (&cursor, &items->items[items->length++]) ||
           !(skip (&cursor, ",") || at_end (&cursor)))
         {
           g_autofree char *shown = g_utf8_make_valid (text, -1);
 
           return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                           _("cannot read the index “%s” at character %td"), shown,
-                              cursor - text + 1);
+                           _ ("cannot read the index “%s” at character %td"), shown,
+                           cursor - text + 1);
         }
     }
   return TRUE;
@@ -149,8 +149,8 @@ attach_arrays (Items *items, TfgNDArray *const *arrays, gsize n_arrays, GError *
 
   if (n_marks != n_arrays)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("the number of arrays, %zu, is not that of the “?” in the index, %zu"),
-                        n_arrays, n_marks);
+                     _ ("the number of arrays, %zu, is not that of the “?” in the index, %zu"),
+                     n_arrays, n_marks);
   return TRUE;
 }
 
@@ -164,15 +164,14 @@ share_axes (Items *items, const TfgShape *shape, GError **error)
   for (Item *item = items->items; item < items->items + items->length; item++)
     {
       if (item->kind == ITEM_ELLIPSIS && ellipsis != NULL)
-        return tfg_fail (error, TFG_ERROR_INDEX, _("an index can have only one ellipsis"));
+        return tfg_fail (error, TFG_ERROR_INDEX, _ ("an index can have only one ellipsis"));
       ellipsis = item->kind == ITEM_ELLIPSIS ? item : ellipsis;
       n_axes += item->n_axes;
     }
 
   if (n_axes > shape->ndim)
-    return tfg_fail (error, TFG_ERROR_INDEX,
-                     _("too many indices: %d for an array of shape %s"), n_axes,
-                        TFG_SHAPE_TEXT (shape));
+    return tfg_fail (error, TFG_ERROR_INDEX, _ ("too many indices: %d for an array of shape %s"),
+                     n_axes, TFG_SHAPE_TEXT (shape));
   if (ellipsis != NULL)
     ellipsis->n_axes = shape->ndim - n_axes;
   return TRUE;
@@ -184,9 +183,8 @@ normalize_position (gint64 *position, const TfgShape *shape, int axis, GError **
   gint64 extent = shape->dims[axis];
 
   if (*position < -extent || *position >= extent)
-    return tfg_fail (error, TFG_ERROR_INDEX,
-                     _("index %lld is out of range for axis %d of %s"), (long long) *position,
-                        axis, TFG_SHAPE_TEXT (shape));
+    return tfg_fail (error, TFG_ERROR_INDEX, _ ("index %lld is out of range for axis %d of %s"),
+                     (long long) *position, axis, TFG_SHAPE_TEXT (shape));
   *position += *position < 0 ? extent : 0;
   return TRUE;
 }
@@ -264,8 +262,8 @@ append_mask (TfgIndex *self, TfgNDArray *given, GError **error)
   TfgShape masked = tfg_shape_with_ndim (&self->shape, shape.ndim);
   if (!tfg_shape_equal (&shape, &masked))
     return tfg_fail (error, TFG_ERROR_INDEX,
-                     _("a mask of shape %s does not suit axes of shape %s"),
-                        TFG_SHAPE_TEXT (&shape), TFG_SHAPE_TEXT (&masked));
+                     _ ("a mask of shape %s does not suit axes of shape %s"),
+                     TFG_SHAPE_TEXT (&shape), TFG_SHAPE_TEXT (&masked));
 
   g_autoptr (TfgNDArray) mask = TFG_INVOKE (&tfg_op_reshape, TFG_TO_SHAPE (shape), error, given);
   g_autoptr (TfgNDArray) positions = mask != NULL ? find_true_positions (mask, error) : NULL;

@@ -55,10 +55,11 @@ check_recorded_write (Run *run, TfgNDArray *array, GError **error)
 
   if (leaf != NULL)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
-                     _("an array with a gradient attached cannot be written while recording"));
+                     _ ("an array with a gradient attached cannot be written while recording"));
   if (run->call.inference.recording && array->is_view)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
-                     _("a recorded result cannot be written into a view; assign it to the array that the view is of"));
+                     _ ("a recorded result cannot be written into a view; assign it to the array "
+                        "that the view is of"));
   return TRUE;
 }
 
@@ -69,18 +70,17 @@ check_given_output (Run *run, guint index, const TfgRawArray *given, GError **er
 
   if (!tfg_shape_equal (&given->type.shape, &type->shape))
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot write a result of shape %s into an array of shape %s"),
-                        TFG_SHAPE_TEXT (&type->shape), TFG_SHAPE_TEXT (&given->type.shape));
+                     _ ("cannot write a result of shape %s into an array of shape %s"),
+                     TFG_SHAPE_TEXT (&type->shape), TFG_SHAPE_TEXT (&given->type.shape));
   if (!run->invocation->any_cast &&
       tfg_dtype_kind (given->type.dtype) < tfg_dtype_kind (type->dtype))
     return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("cannot write a result of dtype %s into an array of dtype %s"),
-                        tfg_dtype_get_name (type->dtype), tfg_dtype_get_name (given->type.dtype));
+                     _ ("cannot write a result of dtype %s into an array of dtype %s"),
+                     tfg_dtype_get_name (type->dtype), tfg_dtype_get_name (given->type.dtype));
   if (given->storage->context != run->call.context)
-    return tfg_fail (error, TFG_ERROR_CONTEXT,
-                     _("cannot write a result on %s into an array on %s"),
-                        tfg_context_get_name (run->call.context),
-                        tfg_context_get_name (given->storage->context));
+    return tfg_fail (
+        error, TFG_ERROR_CONTEXT, _ ("cannot write a result on %s into an array on %s"),
+        tfg_context_get_name (run->call.context), tfg_context_get_name (given->storage->context));
   return !run->recording || check_recorded_write (run, run->invocation->outputs[index], error);
 }
 
@@ -239,8 +239,8 @@ check_and_push (Run *run, GError **error)
 
   guint n_visible = call->inference.n_outputs - invocation->op->n_hidden_outputs;
   if (invocation->n_outputs != n_visible)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("the number of outputs is %u, not %u"), n_visible, invocation->n_outputs);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the number of outputs is %u, not %u"),
+                     n_visible, invocation->n_outputs);
 
   run->recording = scope->recording;
   call->inference.training = scope->training;

@@ -32,7 +32,7 @@ tfg_raw_call_init (TfgRawCall *self,
 
       if (arrays == NULL)
         return tfg_fail (error, TFG_ERROR_OUT_OF_MEMORY,
-                         _("out of memory: cannot make a call with %zu arrays"), n_operands);
+                         _ ("out of memory: cannot make a call with %zu arrays"), n_operands);
       self->inputs = arrays;
       inference->inputs = (TfgArrayType *) (arrays + n_operands);
     }
@@ -69,9 +69,9 @@ settle_context (TfgRawCall *self, TfgContext *context, GError **error)
     if (self->inputs[i].storage->context != context &&
         !(inference->op->flags & TFG_OP_CROSS_CONTEXT))
       return tfg_fail (error, TFG_ERROR_CONTEXT,
-                       _("input %u is on %s, but the operation is on %s; copy it there first"), i,
-                          tfg_context_get_name (self->inputs[i].storage->context),
-                          tfg_context_get_name (context));
+                       _ ("input %u is on %s, but the operation is on %s; copy it there first"), i,
+                       tfg_context_get_name (self->inputs[i].storage->context),
+                       tfg_context_get_name (context));
   return TRUE;
 }
 
@@ -87,8 +87,8 @@ find_kernel (TfgRawCall *self, GError **error)
 
   self->kernel = backend->find_kernel (op->name);
   if (self->kernel == NULL)
-    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED,
-                     _("there is no kernel for %s"), tfg_context_get_name (self->context));
+    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _ ("there is no kernel for %s"),
+                     tfg_context_get_name (self->context));
   atomic_store_explicit (&op->cache->kernels[backend->id], self->kernel, memory_order_relaxed);
   return TRUE;
 }
@@ -105,14 +105,14 @@ check_updated_inputs (TfgRawCall *self, GError **error)
 
       if (inference->inputs[i].dtype != self->inputs[i].type.dtype)
         return tfg_fail (error, TFG_ERROR_DTYPE,
-                         _("input %u is updated in place, so it must be %s, not %s"), i,
-                            tfg_dtype_get_name (inference->inputs[i].dtype),
-                            tfg_dtype_get_name (self->inputs[i].type.dtype));
+                         _ ("input %u is updated in place, so it must be %s, not %s"), i,
+                         tfg_dtype_get_name (inference->inputs[i].dtype),
+                         tfg_dtype_get_name (self->inputs[i].type.dtype));
       for (guint j = 0; j < inference->n_inputs; j++)
         if (j != i && tfg_raw_arrays_overlap (&self->inputs[i], &self->inputs[j]))
           return tfg_fail (
               error, TFG_ERROR_INVALID_ARGUMENT,
-              _("input %u is updated in place, so it cannot share memory with input %u"), i, j);
+              _ ("input %u is updated in place, so it cannot share memory with input %u"), i, j);
     }
   return TRUE;
 }

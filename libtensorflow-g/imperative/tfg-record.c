@@ -162,8 +162,9 @@ check_locked (TfgRecord *self, GError **error)
 {
   if (self->spent)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
-                     _("%s: an earlier backward pass has freed this part of the graph; retain the graph there, or detach the array"),
-                        self->op->name);
+                     _ ("%s: an earlier backward pass has freed this part of the graph; retain the "
+                        "graph there, or detach the array"),
+                     self->op->name);
 
   for (guint i = 0; i < self->n_inputs + self->n_outputs; i++)
     {
@@ -174,12 +175,14 @@ check_locked (TfgRecord *self, GError **error)
         continue;
       if (i < self->n_inputs)
         return tfg_fail (error, TFG_ERROR_GRADIENT,
-                         _("%s: the gradient needs input %u, of shape %s, which was overwritten after the call was recorded"),
-                            self->op->name, i, TFG_SHAPE_TEXT (&saved->array.type.shape));
+                         _ ("%s: the gradient needs input %u, of shape %s, which was overwritten "
+                            "after the call was recorded"),
+                         self->op->name, i, TFG_SHAPE_TEXT (&saved->array.type.shape));
       return tfg_fail (error, TFG_ERROR_GRADIENT,
-                       _("%s: the gradient needs output %u, of shape %s, which was overwritten after the call was recorded"),
-                          self->op->name, i - self->n_inputs,
-                          TFG_SHAPE_TEXT (&saved->array.type.shape));
+                       _ ("%s: the gradient needs output %u, of shape %s, which was overwritten "
+                          "after the call was recorded"),
+                       self->op->name, i - self->n_inputs,
+                       TFG_SHAPE_TEXT (&saved->array.type.shape));
     }
   return TRUE;
 }
@@ -188,7 +191,7 @@ gboolean
 tfg_record_check (TfgRecord *self, GError **error)
 {
   if (self->op->gradient == NULL)
-    return tfg_fail (error, TFG_ERROR_GRADIENT, _("%s has no gradient"), self->op->name);
+    return tfg_fail (error, TFG_ERROR_GRADIENT, _ ("%s has no gradient"), self->op->name);
 
   lock (self);
   gboolean sound = check_locked (self, error);
@@ -251,8 +254,9 @@ tfg_ndarray_get_record (TfgNDArray *self, TfgRecord **record, guint *output, GEr
   if (found != NULL && found->op != NULL &&
       tfg_storage_get_version (self->raw.storage) != history.version)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
-                     _("the result of %s, of shape %s, was overwritten in a way that was not recorded for it; detach it to go on without its gradient"),
-                        found->op->name, TFG_SHAPE_TEXT (&self->raw.type.shape));
+                     _ ("the result of %s, of shape %s, was overwritten in a way that was not "
+                        "recorded for it; detach it to go on without its gradient"),
+                     found->op->name, TFG_SHAPE_TEXT (&self->raw.type.shape));
 
   *record = g_steal_pointer (&found);
   *output = history.output;

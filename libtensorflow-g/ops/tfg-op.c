@@ -35,7 +35,7 @@ tfg_op_find (const char *name, GError **error)
   const TfgOp *op = g_hash_table_lookup (ops_by_name, name);
 
   if (op == NULL)
-    tfg_set_error (error, TFG_ERROR_NOT_FOUND, _("there is no operator “%s”"), name);
+    tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("there is no operator “%s”"), name);
   return op;
 }
 
@@ -68,10 +68,10 @@ tfg_op_check_n_inputs (const TfgOp *op, gsize n_inputs, GError **error)
   g_autofree char *names = most > 0 ? g_strjoinv (", ", (char **) op->inputs) : g_strdup ("");
 
   if (n_inputs < least)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("too few inputs: got %zu, need %u (%s)"), n_inputs, least, names);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("too few inputs: got %zu, need %u (%s)"),
+                     n_inputs, least, names);
   return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                   _("too many inputs: got %zu, can take %u (%s)"), n_inputs, most, names);
+                   _ ("too many inputs: got %zu, can take %u (%s)"), n_inputs, most, names);
 }
 
 gboolean

@@ -129,7 +129,7 @@ tfg_operator_info_lookup (const char *name, GError **error)
     return NULL;
   if (op->flags & TFG_OP_INTERNAL)
     {
-      tfg_set_error (error, TFG_ERROR_NOT_FOUND, _("the operator “%s” is not public"), name);
+      tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("the operator “%s” is not public"), name);
       return NULL;
     }
 
@@ -198,7 +198,7 @@ tfg_operator_info_get_description (TfgOperatorInfo *self)
 {
   g_return_val_if_fail (self != NULL, NULL);
 
-  return tfg_operator_info_is_custom (self) ? self->op->description : _(self->op->description);
+  return tfg_operator_info_is_custom (self) ? self->op->description : _ (self->op->description);
 }
 
 /**

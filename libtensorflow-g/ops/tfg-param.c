@@ -22,18 +22,18 @@ check_range (const TfgParam *param, double value, const char *text, GError **err
 
   g_ascii_formatd (bound, sizeof bound, "%.15g", low ? param->minimum : param->maximum);
   if (low)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("“%s” must be at least %s, not %s"), param->name, bound, text);
-  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                   _("“%s” must be at most %s, not %s"), param->name, bound, text);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” must be at least %s, not %s"),
+                     param->name, bound, text);
+  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” must be at most %s, not %s"),
+                   param->name, bound, text);
 }
 
 static gboolean
 parse_int (const TfgParam *param, const char *text, gint64 *value, GError **error)
 {
   if (!g_ascii_string_to_signed (text, 10, TFG_INT_NONE + 1, G_MAXINT64, value, NULL))
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("“%s” needs a 64-bit integer, not “%s”"), param->name, text);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” needs a 64-bit integer, not “%s”"),
+                     param->name, text);
   return check_range (param, (double) *value, text, error);
 }
 
@@ -41,8 +41,8 @@ static gboolean
 parse_scalar (const TfgParam *param, const char *text, TfgScalar *value, GError **error)
 {
   if (!tfg_scalar_parse (text, value))
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("“%s” needs a number, not “%s”"), param->name, text);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” needs a number, not “%s”"),
+                     param->name, text);
   return check_range (param, tfg_scalar_to_double (*value), text, error);
 }
 
@@ -52,8 +52,8 @@ parse_bool (const TfgParam *param, const char *text, gboolean *value, GError **e
   TfgScalar scalar;
 
   if (!tfg_scalar_parse (text, &scalar) || scalar.kind == TFG_KIND_FLOAT || scalar.natural > 1)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("“%s” needs true or false, not “%s”"), param->name, text);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” needs true or false, not “%s”"),
+                     param->name, text);
   *value = scalar.natural == 1;
   return TRUE;
 }
@@ -69,8 +69,8 @@ parse_choice (const TfgParam *param, const char *text, int *value, GError **erro
       }
 
   g_autofree char *choices = g_strjoinv (", ", (char **) param->choices);
-  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                   _("“%s” needs one of %s, not “%s”"), param->name, choices, text);
+  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” needs one of %s, not “%s”"),
+                   param->name, choices, text);
 }
 
 static gboolean
@@ -88,7 +88,7 @@ parse_ints (const TfgParam *param, const char *text, TfgShape *value, GError **e
 
       if (value->ndim == TFG_MAX_NDIM)
         return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("“%s” has too many items: the limit is %d"), param->name, TFG_MAX_NDIM);
+                         _ ("“%s” has too many items: the limit is %d"), param->name, TFG_MAX_NDIM);
 
       gint64 *slot = &value->dims[value->ndim++];
       if (param->sparse && is_none (item))
@@ -157,7 +157,7 @@ find_param (const TfgParam *table, const char *assignment, GError **error)
   if (equals == NULL)
     {
       tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("a parameter is written “name=value”, not “%s”"), assignment);
+                     _ ("a parameter is written “name=value”, not “%s”"), assignment);
       return NULL;
     }
 
@@ -172,10 +172,10 @@ find_param (const TfgParam *table, const char *assignment, GError **error)
     g_string_append_printf (known, "%s%s", param == table ? "" : ", ", param->name);
   if (known->len == 0)
     tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT,
-                   _("there is no parameter “%s”, nor any other"), name);
+                   _ ("there is no parameter “%s”, nor any other"), name);
   else
     tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT,
-                   _("there is no parameter “%s”; there are: %s"), name, known->str);
+                   _ ("there is no parameter “%s”; there are: %s"), name, known->str);
   return NULL;
 }
 
@@ -202,7 +202,7 @@ tfg_params_parse (const TfgParam *table,
 
       guint64 bit = G_GUINT64_CONSTANT (1) << (param - table);
       if (given & bit)
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("“%s” is given twice"), param->name);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” is given twice"), param->name);
       given |= bit;
       if (!parse_value (param, *assignments + strlen (param->name) + 1,
                         (char *) values + param->offset, error))
@@ -214,8 +214,8 @@ tfg_params_parse (const TfgParam *table,
       if (given & 1)
         continue;
       if (param->fallback == NULL)
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("the parameter “%s” is required"), param->name);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the parameter “%s” is required"),
+                         param->name);
       if (!parse_value (param, param->fallback, (char *) values + param->offset, error))
         return FALSE;
     }

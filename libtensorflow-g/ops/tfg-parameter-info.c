@@ -108,7 +108,7 @@ tfg_parameter_info_get_description (TfgParameterInfo *self)
 {
   g_return_val_if_fail (self != NULL, NULL);
 
-  return _(self->param->description);
+  return _ (self->param->description);
 }
 
 /**

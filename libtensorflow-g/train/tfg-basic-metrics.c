@@ -40,8 +40,8 @@
 static gboolean
 check_labels (TfgMetric *self, TfgNDArray *labels, GError **error)
 {
-  return labels != NULL || tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                                     _("%s needs labels"), G_OBJECT_TYPE_NAME (self));
+  return labels != NULL || tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("%s needs labels"),
+                                     G_OBJECT_TYPE_NAME (self));
 }
 
 static TfgShape
@@ -72,8 +72,9 @@ tfg_accuracy_metric_measure (TfgMetric *self,
   if (!tfg_shape_equal (&given, &samples))
     {
       tfg_set_error (error, TFG_ERROR_SHAPE,
-                     _("accuracy needs a label for each row of predictions: got labels of shape %s and predictions of shape %s"),
-                        TFG_SHAPE_TEXT (&given), TFG_SHAPE_TEXT (&scored));
+                     _ ("accuracy needs a label for each row of predictions: got labels of shape "
+                        "%s and predictions of shape %s"),
+                     TFG_SHAPE_TEXT (&given), TFG_SHAPE_TEXT (&scored));
       return NULL;
     }
 

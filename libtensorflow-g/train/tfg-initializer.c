@@ -179,11 +179,11 @@ fill_by_fans (TfgInitializer *self, TfgNDArray *array, const TfgShape *shape, GE
   if (shape->ndim < 2)
     return tfg_fail (
         error, TFG_ERROR_SHAPE,
-        _("an array of shape %s has no fan-in and fan-out: that takes at least 2 axes"),
-           TFG_SHAPE_TEXT (shape));
+        _ ("an array of shape %s has no fan-in and fan-out: that takes at least 2 axes"),
+        TFG_SHAPE_TEXT (shape));
   if (!isfinite (self->first))
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("a gain or a slope must be finite, not %g"), self->first);
+                     _ ("a gain or a slope must be finite, not %g"), self->first);
 
   double kernel_size = (double) tfg_shape_product (shape, 2, shape->ndim);
   double fan_in = MAX ((double) shape->dims[1] * kernel_size, 1);
@@ -195,8 +195,8 @@ fill_by_fans (TfgInitializer *self, TfgNDArray *array, const TfgShape *shape, GE
     return fill (array, shape, RULE_NORMAL, 0, deviation, error);
   if (self->distribution == TFG_DISTRIBUTION_UNIFORM)
     return fill (array, shape, RULE_UNIFORM, -sqrt (3) * deviation, sqrt (3) * deviation, error);
-  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                   _("%d is not a distribution"), (int) self->distribution);
+  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("%d is not a distribution"),
+                   (int) self->distribution);
 }
 
 /**

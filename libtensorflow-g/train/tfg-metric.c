@@ -41,8 +41,8 @@ tfg_metric_real_measure (TfgMetric *self,
                          TfgNDArray *labels,
                          GError **error)
 {
-  tfg_set_error (error, TFG_ERROR_NOT_SUPPORTED,
-                 _("%s does not implement “%s”"), G_OBJECT_TYPE_NAME (self), "measure");
+  tfg_set_error (error, TFG_ERROR_NOT_SUPPORTED, _ ("%s does not implement “%s”"),
+                 G_OBJECT_TYPE_NAME (self), "measure");
   return NULL;
 }
 
@@ -123,9 +123,8 @@ tfg_metric_measure (TfgMetric *self, TfgNDArray *predictions, TfgNDArray *labels
   if (cause != NULL)
     g_propagate_error (error, cause);
   else
-    tfg_set_error (error, TFG_ERROR_FAILED,
-                   _("“%s” of %s failed, and gave no error"), "measure",
-                      G_OBJECT_TYPE_NAME (self));
+    tfg_set_error (error, TFG_ERROR_FAILED, _ ("“%s” of %s failed, and gave no error"), "measure",
+                   G_OBJECT_TYPE_NAME (self));
   return NULL;
 }
 

@@ -189,7 +189,7 @@ tfg_optimizer_add_weight (TfgOptimizer *self, TfgNDArray *weight, GError **error
   if (!known)
     return TRUE;
   free_entry (entry);
-  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("the optimizer has this weight already"));
+  return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the optimizer has this weight already"));
 }
 
 /* The operator's table holds the ranges, and its parser the messages. */
@@ -278,8 +278,8 @@ update_all (const TfgOp *op,
 {
   for (guint i = 0; i < n_entries; i++)
     if (tfg_ndarray_is_released (entries[i]->arrays[TFG_UPDATE_WEIGHT]))
-      return tfg_fail (error, TFG_ERROR_RELEASED,
-                       _("the optimizer’s weight %u has been released"), i);
+      return tfg_fail (error, TFG_ERROR_RELEASED, _ ("the optimizer’s weight %u has been released"),
+                       i);
 
   for (guint i = 0; i < n_entries; i++)
     {
@@ -311,8 +311,8 @@ tfg_optimizer_step (TfgOptimizer *self, GError **error)
   const TfgOp *op = TFG_OPTIMIZER_GET_CLASS (self)->update_operator;
 
   if (op == NULL)
-    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED,
-                     _("%s has no rule for updating weights"), G_OBJECT_TYPE_NAME (self));
+    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _ ("%s has no rule for updating weights"),
+                     G_OBJECT_TYPE_NAME (self));
 
   g_mutex_lock (&priv->mutex);
   gboolean valid = priv->settings_checked =

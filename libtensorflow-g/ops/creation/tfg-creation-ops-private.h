@@ -65,9 +65,9 @@ extern const TfgOp tfg_op_random_uniform;
 /* For the rules of this family. */
 
 #define TFG_SHAPE_PARAM(Struct)                                                                    \
-  TFG_PARAM (Struct, shape, INTS, NULL, N_("The shape of the result."))
+  TFG_PARAM (Struct, shape, INTS, NULL, N_ ("The shape of the result."))
 #define TFG_DTYPE_PARAM(Struct, fallback)                                                          \
-  TFG_PARAM (Struct, dtype, DTYPE, fallback, N_("The dtype of the result."))
+  TFG_PARAM (Struct, dtype, DTYPE, fallback, N_ ("The dtype of the result."))
 
 /* Sets the output's type and checks it. */
 gboolean

@@ -15,8 +15,8 @@ gboolean
 tfg_creation_check_finite (const char *name, double value, GError **error)
 {
   if (!isfinite (value))
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("“%s” must be finite, not %g"), name, value);
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“%s” must be finite, not %g"), name,
+                     value);
   return TRUE;
 }
 
@@ -35,8 +35,8 @@ tfg_integer_span (TfgScalar low, TfgScalar high, guint64 *span, GError **error)
   if (high.kind == TFG_KIND_UNSIGNED && low.kind == TFG_KIND_SIGNED && low.integer < 0 &&
       high.natural >= low.natural)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("the range from %lld to %llu is wider than 64 bits"),
-                        (long long) low.integer, (unsigned long long) high.natural);
+                     _ ("the range from %lld to %llu is wider than 64 bits"),
+                     (long long) low.integer, (unsigned long long) high.natural);
 
   *span = high.natural - low.natural;
   return TRUE;
@@ -63,13 +63,13 @@ full_infer (TfgInference *inference, GError **error)
 
 TFG_DEFINE_OP (
     full,
-    .description = N_("An array with one value throughout."),
-        .flags = TFG_OP_CONSTANT,
-        .params = TFG_PARAMS (TFG_SHAPE_PARAM (TfgFullParams),
-                              TFG_PARAM (TfgFullParams, value, SCALAR, NULL, N_("The value.")),
-                                         TFG_DTYPE_PARAM (TfgFullParams, "float32")),
-                              .params_size = sizeof (TfgFullParams),
-                              .infer = full_infer);
+    .description = N_ ("An array with one value throughout."),
+    .flags = TFG_OP_CONSTANT,
+    .params = TFG_PARAMS (TFG_SHAPE_PARAM (TfgFullParams),
+                          TFG_PARAM (TfgFullParams, value, SCALAR, NULL, N_ ("The value.")),
+                          TFG_DTYPE_PARAM (TfgFullParams, "float32")),
+    .params_size = sizeof (TfgFullParams),
+    .infer = full_infer);
 
 /* The length of a sequence, and its last value if it has one. */
 typedef struct
@@ -132,7 +132,7 @@ set_sequence_output (TfgInference *inference,
   TfgShape shape = { 1, { (gint64) MIN (sequence.length, G_MAXINT64) } };
 
   if (dtype == TFG_DTYPE_BOOL)
-    return tfg_fail (error, TFG_ERROR_DTYPE, _("a sequence of numbers cannot be of dtype bool"));
+    return tfg_fail (error, TFG_ERROR_DTYPE, _ ("a sequence of numbers cannot be of dtype bool"));
   return tfg_creation_set_output (inference, shape, dtype, error) &&
          (sequence.length == 0 || (tfg_scalar_check_range (first, dtype, error) &&
                                    tfg_scalar_check_range (sequence.last, dtype, error)));
@@ -147,7 +147,7 @@ arange_infer (TfgInference *inference, GError **error)
   Sequence sequence = { 0 };
 
   if (tfg_scalar_to_double (params->step) == 0)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("“step” must not be 0"));
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“step” must not be 0"));
   if (!(is_whole ? measure_integers (params, &sequence, error)
                  : measure_floats (params, &sequence, error)))
     return FALSE;
@@ -158,33 +158,25 @@ arange_infer (TfgInference *inference, GError **error)
 }
 
 static const TfgParam arange_params[] = {
-  TFG_PARAM (
-      TfgArangeParams,
-      start,
-      SCALAR,
-      "0",
-      N_("The first value.")),
-      TFG_PARAM (TfgArangeParams, stop, SCALAR, NULL, N_("Where the values end. It is left out.")),
-                 TFG_PARAM (TfgArangeParams,
-                            step,
-                            SCALAR,
-                            "1",
-                            N_("The distance from one value to the next.")),
-                            TFG_PARAM (TfgArangeParams,
-                                       dtype,
-                                       DTYPE,
-                                       "none",
-                                       N_("The dtype of the result. By default it is int64 if all three numbers are integers, and float32 if not.")),
-                                       { NULL },
-                 };
+  TFG_PARAM (TfgArangeParams, start, SCALAR, "0", N_ ("The first value.")),
+  TFG_PARAM (TfgArangeParams, stop, SCALAR, NULL, N_ ("Where the values end. It is left out.")),
+  TFG_PARAM (TfgArangeParams, step, SCALAR, "1", N_ ("The distance from one value to the next.")),
+  TFG_PARAM (TfgArangeParams,
+             dtype,
+             DTYPE,
+             "none",
+             N_ ("The dtype of the result. By default it is int64 if all three numbers are "
+                 "integers, and float32 if not.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (arange,
-               .description = N_("Values a given step apart."),
-                                  .flags = TFG_OP_CONSTANT,
-                                  .params = arange_params,
-                                  .params_size = sizeof (TfgArangeParams),
-                                  .infer = arange_infer,
-                                  .element_cost = 4);
+               .description = N_ ("Values a given step apart."),
+               .flags = TFG_OP_CONSTANT,
+               .params = arange_params,
+               .params_size = sizeof (TfgArangeParams),
+               .infer = arange_infer,
+               .element_cost = 4);
 
 static gboolean
 linspace_infer (TfgInference *inference, GError **error)
@@ -204,30 +196,22 @@ linspace_infer (TfgInference *inference, GError **error)
 }
 
 static const TfgParam linspace_params[] = {
-  TFG_PARAM (TfgLinspaceParams, start, FLOAT, NULL, N_("The first value.")),
-             TFG_PARAM (TfgLinspaceParams, stop, FLOAT, NULL, N_("The end of the interval.")),
-                        TFG_PARAM (TfgLinspaceParams,
-                                   num,
-                                   INT,
-                                   "50",
-                                   N_("The number of values."), .maximum = INFINITY),
-                                   TFG_PARAM (TfgLinspaceParams,
-                                              endpoint,
-                                              BOOL,
-                                              "true",
-                                              N_("Whether stop is the last value.")),
-                                              TFG_DTYPE_PARAM (TfgLinspaceParams, "float32"),
-                                              { NULL },
-                        };
+  TFG_PARAM (TfgLinspaceParams, start, FLOAT, NULL, N_ ("The first value.")),
+  TFG_PARAM (TfgLinspaceParams, stop, FLOAT, NULL, N_ ("The end of the interval.")),
+  TFG_PARAM (TfgLinspaceParams, num, INT, "50", N_ ("The number of values."), .maximum = INFINITY),
+  TFG_PARAM (TfgLinspaceParams, endpoint, BOOL, "true", N_ ("Whether stop is the last value.")),
+  TFG_DTYPE_PARAM (TfgLinspaceParams, "float32"),
+  { NULL },
+};
 
 TFG_DEFINE_OP (
     linspace,
-    .description = N_("A given number of evenly spaced values. Integers are rounded down."),
-                       .flags = TFG_OP_CONSTANT,
-                       .params = linspace_params,
-                       .params_size = sizeof (TfgLinspaceParams),
-                       .infer = linspace_infer,
-                       .element_cost = 4);
+    .description = N_ ("A given number of evenly spaced values. Integers are rounded down."),
+    .flags = TFG_OP_CONSTANT,
+    .params = linspace_params,
+    .params_size = sizeof (TfgLinspaceParams),
+    .infer = linspace_infer,
+    .element_cost = 4);
 
 static gboolean
 eye_infer (TfgInference *inference, GError **error)
@@ -241,24 +225,20 @@ eye_infer (TfgInference *inference, GError **error)
 }
 
 static const TfgParam eye_params[] = {
-  TFG_PARAM (TfgEyeParams, rows, INT, NULL, N_("The number of rows.")),
-             TFG_PARAM (TfgEyeParams,
-                        columns,
-                        INT,
-                        "none",
-                        N_("The number of columns, if it differs.")),
-                        TFG_PARAM (TfgEyeParams,
-                                   offset,
-                                   INT,
-                                   "0",
-                                   N_("How far the diagonal is to the right of the main one.")),
-                                   TFG_DTYPE_PARAM (TfgEyeParams, "float32"),
-                                   { NULL },
-             };
+  TFG_PARAM (TfgEyeParams, rows, INT, NULL, N_ ("The number of rows.")),
+  TFG_PARAM (TfgEyeParams, columns, INT, "none", N_ ("The number of columns, if it differs.")),
+  TFG_PARAM (TfgEyeParams,
+             offset,
+             INT,
+             "0",
+             N_ ("How far the diagonal is to the right of the main one.")),
+  TFG_DTYPE_PARAM (TfgEyeParams, "float32"),
+  { NULL },
+};
 
 TFG_DEFINE_OP (eye,
-               .description = N_("A matrix with ones on a diagonal and zeros elsewhere."),
-                                  .flags = TFG_OP_CONSTANT,
-                                  .params = eye_params,
-                                  .params_size = sizeof (TfgEyeParams),
-                                  .infer = eye_infer);
+               .description = N_ ("A matrix with ones on a diagonal and zeros elsewhere."),
+               .flags = TFG_OP_CONSTANT,
+               .params = eye_params,
+               .params_size = sizeof (TfgEyeParams),
+               .infer = eye_infer);

@@ -175,8 +175,8 @@ power_infer (TfgInference *inference, GError **error)
   if (params->scalar.kind == TFG_KIND_SIGNED && params->scalar.integer < 0 && !params->reverse &&
       !tfg_dtype_is_float (inference->outputs[0].dtype))
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("cannot raise an integer to the negative power %lld"),
-                        (long long) params->scalar.integer);
+                     _ ("cannot raise an integer to the negative power %lld"),
+                     (long long) params->scalar.integer);
   return TRUE;
 }
 
@@ -209,62 +209,63 @@ DEFINE_GRADIENT (maximum)
 DEFINE_GRADIENT (minimum)
 DEFINE_GRADIENT (arctan2)
 
-TFG_DEFINE_BINARY_OP (add, SAME, N_("a + b. Integers wrap around."), .gradient = add_gradient);
+TFG_DEFINE_BINARY_OP (add, SAME, N_ ("a + b. Integers wrap around."), .gradient = add_gradient);
 
 TFG_DEFINE_BINARY_OP (subtract,
                       NUMBER,
-                      N_("a - b. Integers wrap around."), .gradient = subtract_gradient);
+                      N_ ("a - b. Integers wrap around."),
+                      .gradient = subtract_gradient);
 
 TFG_DEFINE_BINARY_OP (multiply,
                       SAME,
-                      N_("a · b. Integers wrap around."),
-                          .gradient = multiply_gradient,
-                          .choose_saved = multiply_choose_saved);
+                      N_ ("a · b. Integers wrap around."),
+                      .gradient = multiply_gradient,
+                      .choose_saved = multiply_choose_saved);
 
 TFG_DEFINE_BINARY_OP (divide,
                       QUOTIENT,
-                      N_("a / b. Integers give float64."),
-                          .gradient = divide_gradient,
-                          .choose_saved = divide_choose_saved);
+                      N_ ("a / b. Integers give float64."),
+                      .gradient = divide_gradient,
+                      .choose_saved = divide_choose_saved);
 
 TFG_DEFINE_BINARY_OP (floor_divide,
                       WIDEN_BOOL,
-                      N_("a / b, rounded down. An integer divided by 0 gives 0."),
-                          .element_cost = TFG_COST_SERIAL,
-                          .gradient = tfg_zero_gradient);
+                      N_ ("a / b, rounded down. An integer divided by 0 gives 0."),
+                      .element_cost = TFG_COST_SERIAL,
+                      .gradient = tfg_zero_gradient);
 
 TFG_DEFINE_BINARY_OP (remainder,
                       WIDEN_BOOL,
-                      N_("What floor_divide leaves over; it has the sign of b."),
-                          .element_cost = TFG_COST_SERIAL,
-                          .gradient = remainder_gradient,
-                          .choose_saved = remainder_choose_saved);
+                      N_ ("What floor_divide leaves over; it has the sign of b."),
+                      .element_cost = TFG_COST_SERIAL,
+                      .gradient = remainder_gradient,
+                      .choose_saved = remainder_choose_saved);
 
 TFG_DEFINE_BINARY_OP_WITH_RULE (power,
                                 WIDEN_BOOL,
                                 power_infer,
-                                N_("a to the power of b. An integer has no negative powers."),
-                                    .element_cost = TFG_COST_FUNCTION,
-                                    .gradient = power_gradient,
-                                    .saved_inputs = BOTH_INPUTS);
+                                N_ ("a to the power of b. An integer has no negative powers."),
+                                .element_cost = TFG_COST_FUNCTION,
+                                .gradient = power_gradient,
+                                .saved_inputs = BOTH_INPUTS);
 
 TFG_DEFINE_BINARY_OP (
     maximum,
     SAME,
-    N_("The larger of a and b, or NaN if either is. Equal operands share the gradient."),
-        .gradient = maximum_gradient,
-        .saved_inputs = BOTH_INPUTS);
+    N_ ("The larger of a and b, or NaN if either is. Equal operands share the gradient."),
+    .gradient = maximum_gradient,
+    .saved_inputs = BOTH_INPUTS);
 
 TFG_DEFINE_BINARY_OP (
     minimum,
     SAME,
-    N_("The smaller of a and b, or NaN if either is. Equal operands share the gradient."),
-        .gradient = minimum_gradient,
-        .saved_inputs = BOTH_INPUTS);
+    N_ ("The smaller of a and b, or NaN if either is. Equal operands share the gradient."),
+    .gradient = minimum_gradient,
+    .saved_inputs = BOTH_INPUTS);
 
 TFG_DEFINE_BINARY_OP (arctan2,
                       FLOAT,
-                      N_("The angle, from -π to π, of the point whose x is b and whose y is a."),
-                          .element_cost = TFG_COST_FUNCTION,
-                          .gradient = arctan2_gradient,
-                          .saved_inputs = BOTH_INPUTS);
+                      N_ ("The angle, from -π to π, of the point whose x is b and whose y is a."),
+                      .element_cost = TFG_COST_FUNCTION,
+                      .gradient = arctan2_gradient,
+                      .saved_inputs = BOTH_INPUTS);

@@ -21,14 +21,15 @@ copy_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     copy,
-    .description = N_("Copies an array, to any dtype or context. Floats that become integers are truncated, and NaN becomes 0; integers that do not fit wrap around."),
-        .flags = TFG_OP_CROSS_CONTEXT,
-        .inputs = TFG_NAMES ("x"),
-        .params = TFG_PARAMS (TFG_PARAM (TfgCopyParams,
-                                         dtype,
-                                         DTYPE,
-                                         "none",
-                                         N_("The dtype of the copy, if not that of x."))),
-                              .params_size = sizeof (TfgCopyParams),
-                              .infer = copy_infer,
-                              .gradient = copy_gradient);
+    .description = N_ ("Copies an array, to any dtype or context. Floats that become integers are "
+                       "truncated, and NaN becomes 0; integers that do not fit wrap around."),
+    .flags = TFG_OP_CROSS_CONTEXT,
+    .inputs = TFG_NAMES ("x"),
+    .params = TFG_PARAMS (TFG_PARAM (TfgCopyParams,
+                                     dtype,
+                                     DTYPE,
+                                     "none",
+                                     N_ ("The dtype of the copy, if not that of x."))),
+    .params_size = sizeof (TfgCopyParams),
+    .infer = copy_infer,
+    .gradient = copy_gradient);

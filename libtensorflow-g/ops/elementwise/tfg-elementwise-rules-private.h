@@ -57,12 +57,10 @@ void tfg_gradient_set_summed (TfgGradient *gradient, guint input, TfgValue *valu
 
 /* An operator of a gradient rule. Its first input is the gradient of the forward output. */
 #define TFG_DEFINE_BACKWARD_OP(name, inputs_, ...)                                                 \
-  TFG_DEFINE_OP (name##_backward,                                                                  \
-                 .description =                                                                    \
-                     N_("A step of an elementwise gradient."), .flags = TFG_OP_INTERNAL,          \
-                         .inputs = (inputs_), .infer = tfg_elementwise_infer,                      \
-                         .in_place_inputs = G_MAXUINT32,                                           \
-                         .data = &(const TfgElementwise){ TFG_RESULT_FLOAT }, __VA_ARGS__)
+  TFG_DEFINE_OP (name##_backward, .description = N_ ("A step of an elementwise gradient."),        \
+                 .flags = TFG_OP_INTERNAL, .inputs = (inputs_), .infer = tfg_elementwise_infer,    \
+                 .in_place_inputs = G_MAXUINT32,                                                   \
+                 .data = &(const TfgElementwise){ TFG_RESULT_FLOAT }, __VA_ARGS__)
 
 /* Defines NAME and NAME_backward. @saved is `inputs` or `outputs`: where the derivative is computed
  * from. The further arguments go to both. */

@@ -7,14 +7,15 @@ const TfgParam tfg_binary_params[] = {
              scalar,
              SCALAR,
              "none",
-             N_("A number that stands in for b. It has no width, so it keeps the dtype of a unless it is of a higher kind.")),
-             TFG_PARAM (TfgBinaryParams,
-                        reverse,
-                        BOOL,
-                        "false",
-                        N_("Whether the scalar and a change places.")),
-                        { NULL },
-  };
+             N_ ("A number that stands in for b. It has no width, so it keeps the dtype of a "
+                 "unless it is of a higher kind.")),
+  TFG_PARAM (TfgBinaryParams,
+             reverse,
+             BOOL,
+             "false",
+             N_ ("Whether the scalar and a change places.")),
+  { NULL },
+};
 
 static gboolean
 broadcast_inputs (TfgInference *inference, GError **error)
@@ -46,11 +47,11 @@ choose_dtype (TfgInference *inference, TfgDType a, TfgDType b, GError **error)
 
   if (rule == TFG_RESULT_NUMBER && dtype == TFG_DTYPE_BOOL)
     return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("bool has no sign: cast it to a number, or use a logical operator"));
+                     _ ("bool has no sign: cast it to a number, or use a logical operator"));
   if ((rule == TFG_RESULT_BITS || rule == TFG_RESULT_SHIFT) && tfg_dtype_is_float (dtype))
     return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("needs integers or bools, but the operands give %s"),
-                        tfg_dtype_get_name (dtype));
+                     _ ("needs integers or bools, but the operands give %s"),
+                     tfg_dtype_get_name (dtype));
 
   if (rule == TFG_RESULT_BOOL)
     dtype = TFG_DTYPE_BOOL;
@@ -87,10 +88,10 @@ tfg_binary_infer (TfgInference *inference, GError **error)
 
   if (has_b && (has_scalar || params->reverse))
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("“scalar” and “reverse” cannot be used together with the input b"));
+                     _ ("“scalar” and “reverse” cannot be used together with the input b"));
   if (!has_b && !has_scalar)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("needs either the input b or the parameter “scalar”"));
+                     _ ("needs either the input b or the parameter “scalar”"));
   if (!broadcast_inputs (inference, error))
     return FALSE;
   if (has_b)

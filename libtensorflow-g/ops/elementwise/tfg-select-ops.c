@@ -19,16 +19,16 @@ where_gradient (TfgGradient *gradient)
 }
 
 TFG_DEFINE_OP (where,
-               .description = N_("a where the condition is non-zero, and b elsewhere."),
-                                  .inputs = TFG_NAMES ("condition", "a", "b"),
-                                  .n_optional_inputs = 1,
-                                  .params = tfg_binary_params,
-                                  .params_size = sizeof (TfgBinaryParams),
-                                  .infer = tfg_binary_infer,
-                                  .in_place_inputs = TFG_BIT (0) | TFG_BIT (1) | TFG_BIT (2),
-                                  .gradient = where_gradient,
-                                  .saved_inputs = TFG_BIT (0),
-                                  .data = &(const TfgElementwise){ TFG_RESULT_SAME });
+               .description = N_ ("a where the condition is non-zero, and b elsewhere."),
+               .inputs = TFG_NAMES ("condition", "a", "b"),
+               .n_optional_inputs = 1,
+               .params = tfg_binary_params,
+               .params_size = sizeof (TfgBinaryParams),
+               .infer = tfg_binary_infer,
+               .in_place_inputs = TFG_BIT (0) | TFG_BIT (1) | TFG_BIT (2),
+               .gradient = where_gradient,
+               .saved_inputs = TFG_BIT (0),
+               .data = &(const TfgElementwise){ TFG_RESULT_SAME });
 
 static TfgDType
 promote_by_bound (TfgScalar bound, TfgDType dtype)
@@ -62,14 +62,14 @@ clip_infer (TfgInference *inference, GError **error)
 }
 
 static const TfgParam clip_params[] = {
-  TFG_PARAM (TfgClipParams, min, SCALAR, "none", N_("The lower bound.")),
-             TFG_PARAM (TfgClipParams,
-                        max,
-                        SCALAR,
-                        "none",
-                        N_("The upper bound, which wins if the two cross.")),
-                        { NULL },
-  };
+  TFG_PARAM (TfgClipParams, min, SCALAR, "none", N_ ("The lower bound.")),
+  TFG_PARAM (TfgClipParams,
+             max,
+             SCALAR,
+             "none",
+             N_ ("The upper bound, which wins if the two cross.")),
+  { NULL },
+};
 
 TFG_DEFINE_BACKWARD_OP (clip,
                         TFG_NAMES ("gradient", "x"),
@@ -78,12 +78,13 @@ TFG_DEFINE_BACKWARD_OP (clip,
 
 TFG_DEFINE_OP (
     clip,
-    .description = N_("Limits each element to a range. For bounds that are arrays, use maximum and minimum."),
-        .inputs = TFG_NAMES ("x"),
-        .params = clip_params,
-        .params_size = sizeof (TfgClipParams),
-        .infer = clip_infer,
-        .in_place_inputs = TFG_BIT (0),
-        .gradient = tfg_unary_gradient,
-        .saved_inputs = TFG_BIT (0),
-        .data = &(const TfgElementwise){ TFG_RESULT_SAME, &tfg_op_clip_backward });
+    .description =
+        N_ ("Limits each element to a range. For bounds that are arrays, use maximum and minimum."),
+    .inputs = TFG_NAMES ("x"),
+    .params = clip_params,
+    .params_size = sizeof (TfgClipParams),
+    .infer = clip_infer,
+    .in_place_inputs = TFG_BIT (0),
+    .gradient = tfg_unary_gradient,
+    .saved_inputs = TFG_BIT (0),
+    .data = &(const TfgElementwise){ TFG_RESULT_SAME, &tfg_op_clip_backward });

@@ -28,8 +28,8 @@ tfg_affine_check_bias (const TfgInference *inference, gint64 n_channels, GError 
   if (bias->ndim == 1 && bias->dims[0] == n_channels)
     return TRUE;
   return tfg_fail (error, TFG_ERROR_SHAPE,
-                   _("the bias has shape %s, but needs one element for each of %lld outputs"),
-                      TFG_SHAPE_TEXT (bias), (long long) n_channels);
+                   _ ("the bias has shape %s, but needs one element for each of %lld outputs"),
+                   TFG_SHAPE_TEXT (bias), (long long) n_channels);
 }
 
 /* A double, because outputs are not yet checked for overflow. */
@@ -105,9 +105,9 @@ infer_bias_activation_backward (TfgInference *inference, GError **error)
 }
 
 TFG_DEFINE_OP (bias_activation_backward,
-               .description = N_("The gradients of an activation and of the bias before it."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("gradient", "output"),
-                                  .outputs = TFG_NAMES ("input_gradient", "bias_gradient"),
-                                  .params_size = sizeof (TfgBiasActivationParams),
-                                  .infer = infer_bias_activation_backward);
+               .description = N_ ("The gradients of an activation and of the bias before it."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("gradient", "output"),
+               .outputs = TFG_NAMES ("input_gradient", "bias_gradient"),
+               .params_size = sizeof (TfgBiasActivationParams),
+               .infer = infer_bias_activation_backward);

@@ -3,13 +3,12 @@
 #include "tfg-linear-rules-private.h"
 
 #define CONVOLUTION_PARAMS                                                                         \
-  TFG_WINDOW_LIST (                                                                                \
-      stride, "1", 1, N_("The step from one window to the next.")), TFG_PADDING_PARAMS,           \
-      TFG_DILATION_PARAM,                                                                          \
+  TFG_WINDOW_LIST (stride, "1", 1, N_ ("The step from one window to the next.")),                  \
+      TFG_PADDING_PARAMS, TFG_DILATION_PARAM,                                                      \
       TFG_PARAM (TfgWindowParams, groups, INT, "1",                                                \
-                 N_("The number of groups of channels that are convolved separately."),           \
-                     .minimum = 1, .maximum = G_MAXINT32),                                         \
-                 TFG_LAYOUT_PARAM, TFG_ACTIVATION_PARAM (TfgWindowParams)
+                 N_ ("The number of groups of channels that are convolved separately."),           \
+                 .minimum = 1, .maximum = G_MAXINT32),                                             \
+      TFG_LAYOUT_PARAM, TFG_ACTIVATION_PARAM (TfgWindowParams)
 
 /* @windows is the array that has a pixel for each window. */
 static void
@@ -33,9 +32,8 @@ infer_channels (TfgInference *inference, gboolean transposed, GError **error)
   gint64 grouped;
 
   if (weight->ndim != x->ndim)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("the weight %s must have as many axes as x, %s"), TFG_SHAPE_TEXT (weight),
-                        TFG_SHAPE_TEXT (x));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("the weight %s must have as many axes as x, %s"),
+                     TFG_SHAPE_TEXT (weight), TFG_SHAPE_TEXT (x));
 
   params->kernel = tfg_window_get_extents (params->layout, weight);
   if (!tfg_window_normalize (params, x, error))
@@ -43,21 +41,20 @@ infer_channels (TfgInference *inference, gboolean transposed, GError **error)
 
   if (weight->dims[0] % params->groups != 0)
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("the first axis of the weight %s does not divide into %lld groups"),
-                        TFG_SHAPE_TEXT (weight), (long long) params->groups);
+                     _ ("the first axis of the weight %s does not divide into %lld groups"),
+                     TFG_SHAPE_TEXT (weight), (long long) params->groups);
   if (__builtin_mul_overflow (weight->dims[axis], params->groups, &grouped))
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("%lld groups of %lld channels are too many"), (long long) params->groups,
-                        (long long) weight->dims[axis]);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("%lld groups of %lld channels are too many"),
+                     (long long) params->groups, (long long) weight->dims[axis]);
 
   gint64 n_inputs = transposed ? weight->dims[0] : grouped;
   gint64 n_outputs = transposed ? grouped : weight->dims[0];
 
   if (x->dims[axis] != n_inputs)
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("x %s has %lld channels, but the weight %s with groups=%lld takes %lld"),
-                        TFG_SHAPE_TEXT (x), (long long) x->dims[axis], TFG_SHAPE_TEXT (weight),
-                        (long long) params->groups, (long long) n_inputs);
+                     _ ("x %s has %lld channels, but the weight %s with groups=%lld takes %lld"),
+                     TFG_SHAPE_TEXT (x), (long long) x->dims[axis], TFG_SHAPE_TEXT (weight),
+                     (long long) params->groups, (long long) n_inputs);
 
   inference->outputs[0] = (TfgArrayType){ tfg_affine_promote (inference, TRUE), *x };
   inference->outputs[0].shape.dims[axis] = n_outputs;
@@ -107,16 +104,16 @@ differentiate_convolution (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     convolution,
-    .description = N_("Slides filters over 1 to 3 spatial axes, without flipping them, and adds "
-                      "the bias. The weight is (outputs, inputs / groups, kernel…) with channels "
-                      "first and (outputs, kernel…, inputs / groups) with channels last."),
-                       .inputs = TFG_NAMES ("x", "weight", "bias"),
-                       .n_optional_inputs = 1,
-                       .params = TFG_PARAMS (CONVOLUTION_PARAMS),
-                       .params_size = sizeof (TfgWindowParams),
-                       .infer = infer_convolution,
-                       .gradient = differentiate_convolution,
-                       .choose_saved = choose_saved);
+    .description = N_ ("Slides filters over 1 to 3 spatial axes, without flipping them, and adds "
+                       "the bias. The weight is (outputs, inputs / groups, kernel…) with channels "
+                       "first and (outputs, kernel…, inputs / groups) with channels last."),
+    .inputs = TFG_NAMES ("x", "weight", "bias"),
+    .n_optional_inputs = 1,
+    .params = TFG_PARAMS (CONVOLUTION_PARAMS),
+    .params_size = sizeof (TfgWindowParams),
+    .infer = infer_convolution,
+    .gradient = differentiate_convolution,
+    .choose_saved = choose_saved);
 
 static gboolean
 infer_convolution_backward (TfgInference *inference, GError **error)
@@ -141,14 +138,12 @@ infer_convolution_backward (TfgInference *inference, GError **error)
 }
 
 TFG_DEFINE_OP (convolution_backward,
-               .description = N_("The gradients of a convolution."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("gradient", "x", "weight", "output"),
-                                  .outputs = TFG_NAMES ("x_gradient",
-                                                        "weight_gradient",
-                                                        "bias_gradient"),
-                                  .params_size = sizeof (TfgWindowParams),
-                                  .infer = infer_convolution_backward);
+               .description = N_ ("The gradients of a convolution."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("gradient", "x", "weight", "output"),
+               .outputs = TFG_NAMES ("x_gradient", "weight_gradient", "bias_gradient"),
+               .params_size = sizeof (TfgWindowParams),
+               .infer = infer_convolution_backward);
 
 static gboolean
 infer_deconvolution (TfgInference *inference, GError **error)
@@ -187,20 +182,21 @@ differentiate_deconvolution (TfgGradient *gradient)
     }
 }
 
-TFG_DEFINE_OP (deconvolution,
-               .description = N_("The transpose of a convolution, plus the bias. It takes that convolution's "
-                      "parameters and weight: (inputs, outputs / groups, kernel…) with channels "
-                      "first and (inputs, kernel…, outputs / groups) with channels last."),
-                   .inputs = TFG_NAMES ("x", "weight", "bias"),
-                   .n_optional_inputs = 1,
-                   .params = TFG_PARAMS (
-                       CONVOLUTION_PARAMS,
-                       TFG_WINDOW_LIST (output_padding,
-                                        "0",
-                                        0,
-                                        N_("Elements added at the far end of each spatial axis; "
-                                              "fewer than the stride."))),
-                       .params_size = sizeof (TfgWindowParams),
-                       .infer = infer_deconvolution,
-                       .gradient = differentiate_deconvolution,
-                       .choose_saved = choose_saved);
+TFG_DEFINE_OP (
+    deconvolution,
+    .description = N_ ("The transpose of a convolution, plus the bias. It takes that convolution's "
+                       "parameters and weight: (inputs, outputs / groups, kernel…) with channels "
+                       "first and (inputs, kernel…, outputs / groups) with channels last."),
+    .inputs = TFG_NAMES ("x", "weight", "bias"),
+    .n_optional_inputs = 1,
+    .params =
+        TFG_PARAMS (CONVOLUTION_PARAMS,
+                    TFG_WINDOW_LIST (output_padding,
+                                     "0",
+                                     0,
+                                     N_ ("Elements added at the far end of each spatial axis; "
+                                         "fewer than the stride."))),
+    .params_size = sizeof (TfgWindowParams),
+    .infer = infer_deconvolution,
+    .gradient = differentiate_deconvolution,
+    .choose_saved = choose_saved);

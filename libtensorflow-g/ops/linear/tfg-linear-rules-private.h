@@ -8,26 +8,25 @@
 #define TFG_NO_ELEMENTS(dtype_) ((TfgArrayType){ (dtype_), { 1, { 0 } } })
 
 #define TFG_ACTIVATION_PARAM(Struct)                                                               \
-  TFG_PARAM (Struct, activation, CHOICE, "none",                                                   \
-             N_("The function applied to the result."), .choices = TFG_NAMES ("none", "relu"))
+  TFG_PARAM (Struct, activation, CHOICE, "none", N_ ("The function applied to the result."),       \
+             .choices = TFG_NAMES ("none", "relu"))
 
 #define TFG_WINDOW_LIST(field, fallback, minimum_, description)                                    \
   TFG_PARAM (TfgWindowParams, field, INTS, fallback, description, .minimum = (minimum_),           \
              .maximum = G_MAXINT32)
 
 #define TFG_PADDING_PARAMS                                                                         \
-  TFG_WINDOW_LIST (                                                                                \
-      padding, "0", 0, N_("The padding at both ends of each spatial axis.")),                     \
+  TFG_WINDOW_LIST (padding, "0", 0, N_ ("The padding at both ends of each spatial axis.")),        \
       TFG_WINDOW_LIST (padding_after, "none", 0,                                                   \
-                       N_("The padding at the far end of each spatial axis, if it differs."))
+                       N_ ("The padding at the far end of each spatial axis, if it differs."))
 
 #define TFG_DILATION_PARAM                                                                         \
-  TFG_WINDOW_LIST (dilation, "1", 1, N_("The distance between the elements of a window."))
+  TFG_WINDOW_LIST (dilation, "1", 1, N_ ("The distance between the elements of a window."))
 
 #define TFG_LAYOUT_PARAM                                                                           \
   TFG_PARAM (TfgWindowParams, layout, CHOICE, "channels_first",                                    \
-             N_("Whether the channel axis comes before or after the spatial axes."),              \
-                 .choices = TFG_NAMES ("channels_first", "channels_last"))
+             N_ ("Whether the channel axis comes before or after the spatial axes."),              \
+             .choices = TFG_NAMES ("channels_first", "channels_last"))
 
 /* Casts all inputs to their common dtype, a float one if @to_float, and returns it. */
 TfgDType tfg_affine_promote (TfgInference *inference, gboolean to_float);

@@ -51,8 +51,8 @@ infer_matmul (TfgInference *inference, GError **error)
 
   if (a_shape->ndim == 0 || b_shape->ndim == 0)
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot multiply %s by %s: each needs at least one axis"),
-                        TFG_SHAPE_TEXT (a_shape), TFG_SHAPE_TEXT (b_shape));
+                     _ ("cannot multiply %s by %s: each needs at least one axis"),
+                     TFG_SHAPE_TEXT (a_shape), TFG_SHAPE_TEXT (b_shape));
 
   params->transpose_a = params->transpose_a && a_shape->ndim > 1;
   params->transpose_b = params->transpose_b && b_shape->ndim > 1;
@@ -61,13 +61,13 @@ infer_matmul (TfgInference *inference, GError **error)
   Operand b = describe_operand (b_shape, params->transpose_b);
 
   if (a.inner != b.inner)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot multiply %s by %s: %lld ≠ %lld"), TFG_SHAPE_TEXT (a_shape),
-                        TFG_SHAPE_TEXT (b_shape), (long long) a.inner, (long long) b.inner);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("cannot multiply %s by %s: %lld ≠ %lld"),
+                     TFG_SHAPE_TEXT (a_shape), TFG_SHAPE_TEXT (b_shape), (long long) a.inner,
+                     (long long) b.inner);
   if (!tfg_shape_broadcast (&a.batch, &b.batch, shape, NULL))
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot multiply %s by %s: the batch axes do not broadcast"),
-                        TFG_SHAPE_TEXT (a_shape), TFG_SHAPE_TEXT (b_shape));
+                     _ ("cannot multiply %s by %s: the batch axes do not broadcast"),
+                     TFG_SHAPE_TEXT (a_shape), TFG_SHAPE_TEXT (b_shape));
 
   if (a_shape->ndim > 1)
     shape->dims[shape->ndim++] = a.outer;
@@ -158,25 +158,25 @@ choose_saved_for_matmul (gconstpointer params, guint32 wanted, guint32 *inputs, 
   tfg_affine_choose_saved (TFG_ACTIVATION_NONE, wanted, inputs, outputs);
 }
 
-TFG_DEFINE_OP (matmul,
-               .description = N_("The matrix product over the last two axes; the other axes broadcast. "
-                      "A vector counts as a row on the left and as a column on the right."),
-                   .inputs = TFG_NAMES ("a", "b"),
-                   .params = TFG_PARAMS (
-                       TFG_PARAM (TfgMatmulParams,
-                                  transpose_a,
-                                  BOOL,
-                                  "false",
-                                  N_("Whether to swap the last two axes of a first.")),
-                                  TFG_PARAM (TfgMatmulParams,
-                                             transpose_b,
-                                             BOOL,
-                                             "false",
-                                             N_("Whether to swap the last two axes of b first."))),
-                       .params_size = sizeof (TfgMatmulParams),
-                       .infer = infer_matmul,
-                       .gradient = differentiate_matmul,
-                       .choose_saved = choose_saved_for_matmul);
+TFG_DEFINE_OP (
+    matmul,
+    .description = N_ ("The matrix product over the last two axes; the other axes broadcast. "
+                       "A vector counts as a row on the left and as a column on the right."),
+    .inputs = TFG_NAMES ("a", "b"),
+    .params = TFG_PARAMS (TFG_PARAM (TfgMatmulParams,
+                                     transpose_a,
+                                     BOOL,
+                                     "false",
+                                     N_ ("Whether to swap the last two axes of a first.")),
+                          TFG_PARAM (TfgMatmulParams,
+                                     transpose_b,
+                                     BOOL,
+                                     "false",
+                                     N_ ("Whether to swap the last two axes of b first."))),
+    .params_size = sizeof (TfgMatmulParams),
+    .infer = infer_matmul,
+    .gradient = differentiate_matmul,
+    .choose_saved = choose_saved_for_matmul);
 
 static gboolean
 infer_fully_connected (TfgInference *inference, GError **error)
@@ -186,10 +186,10 @@ infer_fully_connected (TfgInference *inference, GError **error)
 
   if (x->ndim == 0 || weight->ndim != 2 || weight->dims[1] != x->dims[x->ndim - 1])
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot apply a weight of shape %s to %s: "
-                       "it must be (outputs, inputs), with an input for each element of the "
-                       "last axis"),
-                        TFG_SHAPE_TEXT (weight), TFG_SHAPE_TEXT (x));
+                     _ ("cannot apply a weight of shape %s to %s: "
+                        "it must be (outputs, inputs), with an input for each element of the "
+                        "last axis"),
+                     TFG_SHAPE_TEXT (weight), TFG_SHAPE_TEXT (x));
   if (!tfg_affine_check_bias (inference, weight->dims[0], error))
     return FALSE;
 
@@ -238,14 +238,13 @@ choose_saved_for_fully_connected (gconstpointer params,
                            outputs);
 }
 
-TFG_DEFINE_OP (
-    fully_connected,
-    .description = N_("Multiplies the last axis of x by a weight of shape "
-                                 "(outputs, inputs), and adds the bias."),
-                       .inputs = TFG_NAMES ("x", "weight", "bias"),
-                       .n_optional_inputs = 1,
-                       .params = TFG_PARAMS (TFG_ACTIVATION_PARAM (TfgFullyConnectedParams)),
-                       .params_size = sizeof (TfgFullyConnectedParams),
-                       .infer = infer_fully_connected,
-                       .gradient = differentiate_fully_connected,
-                       .choose_saved = choose_saved_for_fully_connected);
+TFG_DEFINE_OP (fully_connected,
+               .description = N_ ("Multiplies the last axis of x by a weight of shape "
+                                  "(outputs, inputs), and adds the bias."),
+               .inputs = TFG_NAMES ("x", "weight", "bias"),
+               .n_optional_inputs = 1,
+               .params = TFG_PARAMS (TFG_ACTIVATION_PARAM (TfgFullyConnectedParams)),
+               .params_size = sizeof (TfgFullyConnectedParams),
+               .infer = infer_fully_connected,
+               .gradient = differentiate_fully_connected,
+               .choose_saved = choose_saved_for_fully_connected);

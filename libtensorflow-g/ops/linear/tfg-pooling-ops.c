@@ -3,14 +3,13 @@
 #include "tfg-linear-rules-private.h"
 
 #define POOL_PARAMS                                                                                \
-  TFG_WINDOW_LIST (                                                                                \
-      kernel, "none", 1, N_("The size of a window; none pools each axis whole.")),                \
+  TFG_WINDOW_LIST (kernel, "none", 1, N_ ("The size of a window; none pools each axis whole.")),   \
       TFG_WINDOW_LIST (stride, "none", 1,                                                          \
-                       N_("The step from one window to the next; none means the kernel.")),       \
-                       TFG_PADDING_PARAMS,                                                         \
-                       TFG_PARAM (TfgWindowParams, ceil_mode, BOOL, "false",                       \
-                                  N_("Whether a last window may reach beyond the padding.")),     \
-                                  TFG_LAYOUT_PARAM
+                       N_ ("The step from one window to the next; none means the kernel.")),       \
+      TFG_PADDING_PARAMS,                                                                          \
+      TFG_PARAM (TfgWindowParams, ceil_mode, BOOL, "false",                                        \
+                 N_ ("Whether a last window may reach beyond the padding.")),                      \
+      TFG_LAYOUT_PARAM
 
 static double
 count_taps (const TfgWindowParams *params)
@@ -41,8 +40,8 @@ check_windows_meet_input (const TfgWindowParams *params, const TfgShape *extents
 
       if (padding > (params->kernel.dims[i] - 1) * params->dilation.dims[i])
         return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("a padding of %lld holds a whole window on spatial axis %d"),
-                            (long long) padding, i);
+                         _ ("a padding of %lld holds a whole window on spatial axis %d"),
+                         (long long) padding, i);
     }
   return TRUE;
 }
@@ -55,8 +54,8 @@ infer_pool (TfgInference *inference, GError **error)
   TfgShape extents = tfg_window_get_extents (params->layout, x);
 
   if (tfg_shape_size (&extents) == 0)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot pool %s: a spatial axis is empty"), TFG_SHAPE_TEXT (x));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("cannot pool %s: a spatial axis is empty"),
+                     TFG_SHAPE_TEXT (x));
 
   if (params->kernel.ndim <= 0)
     params->kernel = extents;
@@ -69,8 +68,8 @@ infer_pool (TfgInference *inference, GError **error)
       !check_windows_meet_input (params, &extents, error))
     return FALSE;
   if (count_taps (params) > 0x1p62)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("the window %s is too large"), TFG_SHAPE_TEXT (&params->kernel));
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the window %s is too large"),
+                     TFG_SHAPE_TEXT (&params->kernel));
   return TRUE;
 }
 
@@ -126,40 +125,40 @@ infer_pool_backward (TfgInference *inference, GError **error)
 }
 
 TFG_DEFINE_OP (max_pool,
-               .description = N_("The largest element of each window over 1 to 3 spatial axes, or "
-                                 "NaN if it holds one. The gradient goes to the first maximum."),
-                                  .inputs = TFG_NAMES ("x"),
-                                  .outputs = TFG_NAMES ("output", "places"),
-                                  .n_hidden_outputs = 1,
-                                  .params = TFG_PARAMS (POOL_PARAMS, TFG_DILATION_PARAM),
-                                  .params_size = sizeof (TfgWindowParams),
-                                  .infer = infer_max_pool,
-                                  .gradient = differentiate_pool,
-                                  .saved_outputs = TFG_BIT (1));
+               .description = N_ ("The largest element of each window over 1 to 3 spatial axes, or "
+                                  "NaN if it holds one. The gradient goes to the first maximum."),
+               .inputs = TFG_NAMES ("x"),
+               .outputs = TFG_NAMES ("output", "places"),
+               .n_hidden_outputs = 1,
+               .params = TFG_PARAMS (POOL_PARAMS, TFG_DILATION_PARAM),
+               .params_size = sizeof (TfgWindowParams),
+               .infer = infer_max_pool,
+               .gradient = differentiate_pool,
+               .saved_outputs = TFG_BIT (1));
 
 TFG_DEFINE_OP (max_pool_backward,
-               .description = N_("The gradient of max_pool."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("gradient", "places"),
-                                  .params_size = sizeof (TfgWindowParams),
-                                  .infer = infer_pool_backward);
+               .description = N_ ("The gradient of max_pool."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("gradient", "places"),
+               .params_size = sizeof (TfgWindowParams),
+               .infer = infer_pool_backward);
 
 TFG_DEFINE_OP (average_pool,
-               .description = N_("The mean of each window over 1 to 3 spatial axes."),
-                   .inputs = TFG_NAMES ("x"),
-                   .params = TFG_PARAMS (POOL_PARAMS,
-                                         TFG_PARAM (TfgWindowParams,
-                                                    count_padding,
-                                                    BOOL,
-                                                    "false",
-                                                    N_("Whether the padding counts, as zeros."))),
-                                         .params_size = sizeof (TfgWindowParams),
-                                         .infer = infer_average_pool,
-                                         .gradient = differentiate_pool);
+               .description = N_ ("The mean of each window over 1 to 3 spatial axes."),
+               .inputs = TFG_NAMES ("x"),
+               .params = TFG_PARAMS (POOL_PARAMS,
+                                     TFG_PARAM (TfgWindowParams,
+                                                count_padding,
+                                                BOOL,
+                                                "false",
+                                                N_ ("Whether the padding counts, as zeros."))),
+               .params_size = sizeof (TfgWindowParams),
+               .infer = infer_average_pool,
+               .gradient = differentiate_pool);
 
 TFG_DEFINE_OP (average_pool_backward,
-               .description = N_("The gradient of average_pool."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("gradient"),
-                                  .params_size = sizeof (TfgWindowParams),
-                                  .infer = infer_pool_backward);
+               .description = N_ ("The gradient of average_pool."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("gradient"),
+               .params_size = sizeof (TfgWindowParams),
+               .infer = infer_pool_backward);

@@ -23,8 +23,8 @@ expand_list (TfgShape *list, const char *name, int n_axes, gint64 fallback, GErr
     return TRUE;
   if (list->ndim > 1)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("%s is %s, but the number of spatial axes is %d"), name,
-                        TFG_SHAPE_TEXT (list), n_axes);
+                     _ ("%s is %s, but the number of spatial axes is %d"), name,
+                     TFG_SHAPE_TEXT (list), n_axes);
 
   gint64 value = list->ndim == 1 ? list->dims[0] : fallback;
 
@@ -39,9 +39,9 @@ tfg_window_normalize (TfgWindowParams *params, const TfgShape *x, GError **error
 
   if (n_axes < 1 || n_axes > 3)
     return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("x has shape %s, but needs a batch axis, a channel axis and 1 to 3 spatial "
-                       "axes"),
-                        TFG_SHAPE_TEXT (x));
+                     _ ("x has shape %s, but needs a batch axis, a channel axis and 1 to 3 spatial "
+                        "axes"),
+                     TFG_SHAPE_TEXT (x));
 
   if (params->padding_after.ndim <= 0)
     params->padding_after = params->padding;
@@ -58,9 +58,8 @@ static gboolean
 measure_span (gint64 count, gint64 step, gint64 *span, GError **error)
 {
   if (count - 1 > MAX_EXTENT / step)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("%lld steps of %lld are too long for an axis"), (long long) count,
-                        (long long) step);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("%lld steps of %lld are too long for an axis"),
+                     (long long) count, (long long) step);
   *span = (count - 1) * step + 1;
   return TRUE;
 }
@@ -69,8 +68,8 @@ static gboolean
 measure_window (const TfgWindowParams *params, int axis, gint64 *span, GError **error)
 {
   if (params->kernel.dims[axis] == 0)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("the window %s is empty"), TFG_SHAPE_TEXT (&params->kernel));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("the window %s is empty"),
+                     TFG_SHAPE_TEXT (&params->kernel));
   return measure_span (params->kernel.dims[axis], params->dilation.dims[axis], span, error);
 }
 
@@ -93,9 +92,9 @@ tfg_window_slide (const TfgWindowParams *params, TfgShape *shape, GError **error
 
       if (room < 0)
         return tfg_fail (error, TFG_ERROR_SHAPE,
-                         _("a window of %lld does not fit spatial axis %d, which has %lld "
-                           "elements with its padding"),
-                            (long long) span, i, (long long) padded);
+                         _ ("a window of %lld does not fit spatial axis %d, which has %lld "
+                            "elements with its padding"),
+                         (long long) span, i, (long long) padded);
 
       extents[i] = room / stride + 1;
       /* Rounding up never adds a window that starts after the input. */
@@ -117,11 +116,11 @@ tfg_window_spread (const TfgWindowParams *params, TfgShape *shape, GError **erro
 
       if (params->output_padding.dims[i] >= params->stride.dims[i])
         return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("output_padding %s must be less than the stride %s"),
-                            TFG_SHAPE_TEXT (&params->output_padding),
-                            TFG_SHAPE_TEXT (&params->stride));
+                         _ ("output_padding %s must be less than the stride %s"),
+                         TFG_SHAPE_TEXT (&params->output_padding),
+                         TFG_SHAPE_TEXT (&params->stride));
       if (extents[i] == 0)
-        return tfg_fail (error, TFG_ERROR_SHAPE, _("spatial axis %d is empty"), i);
+        return tfg_fail (error, TFG_ERROR_SHAPE, _ ("spatial axis %d is empty"), i);
       if (!measure_window (params, i, &span, error) ||
           !measure_span (extents[i], params->stride.dims[i], &starts, error))
         return FALSE;
@@ -131,8 +130,8 @@ tfg_window_spread (const TfgWindowParams *params, TfgShape *shape, GError **erro
       if (covered < padding)
         return tfg_fail (
             error, TFG_ERROR_SHAPE,
-            _("cannot take a padding of %lld off the %lld elements of spatial axis %d"),
-               (long long) padding, (long long) covered, i);
+            _ ("cannot take a padding of %lld off the %lld elements of spatial axis %d"),
+            (long long) padding, (long long) covered, i);
       extents[i] = covered - padding;
     }
   return TRUE;

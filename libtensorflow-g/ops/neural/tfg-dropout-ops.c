@@ -7,8 +7,9 @@ static const TfgParam dropout_params[] = {
              rate,
              FLOAT,
              "0.5",
-             N_("The probability that an element becomes 0."), .maximum = 1),
-             { NULL },
+             N_ ("The probability that an element becomes 0."),
+             .maximum = 1),
+  { NULL },
 };
 
 static gboolean
@@ -20,13 +21,13 @@ infer_dropout_backward (TfgInference *inference, GError **error)
 }
 
 TFG_DEFINE_OP (dropout_backward,
-               .description = N_("The gradient of dropout."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("head", "kept"),
-                                  .params = dropout_params,
-                                  .params_size = sizeof (TfgDropoutParams),
-                                  .infer = infer_dropout_backward,
-                                  .in_place_inputs = TFG_BIT (0));
+               .description = N_ ("The gradient of dropout."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("head", "kept"),
+               .params = dropout_params,
+               .params_size = sizeof (TfgDropoutParams),
+               .infer = infer_dropout_backward,
+               .in_place_inputs = TFG_BIT (0));
 
 static gboolean
 infer_dropout (TfgInference *inference, GError **error)
@@ -50,15 +51,16 @@ differentiate_dropout (TfgGradient *gradient)
 }
 
 TFG_DEFINE_OP (dropout,
-               .description = N_("In training, sets random elements to 0 and divides the others by 1 − rate. Otherwise it changes nothing."),
-                                  .flags = TFG_OP_RANDOM,
-                                  .inputs = TFG_NAMES ("x"),
-                                  .outputs = TFG_NAMES ("output", "kept"),
-                                  .n_hidden_outputs = 1,
-                                  .params = dropout_params,
-                                  .params_size = sizeof (TfgDropoutParams),
-                                  .infer = infer_dropout,
-                                  .element_cost = 4,
-                                  .in_place_inputs = TFG_BIT (0),
-                                  .gradient = differentiate_dropout,
-                                  .saved_outputs = TFG_BIT (1));
+               .description = N_ ("In training, sets random elements to 0 and divides the others "
+                                  "by 1 − rate. Otherwise it changes nothing."),
+               .flags = TFG_OP_RANDOM,
+               .inputs = TFG_NAMES ("x"),
+               .outputs = TFG_NAMES ("output", "kept"),
+               .n_hidden_outputs = 1,
+               .params = dropout_params,
+               .params_size = sizeof (TfgDropoutParams),
+               .infer = infer_dropout,
+               .element_cost = 4,
+               .in_place_inputs = TFG_BIT (0),
+               .gradient = differentiate_dropout,
+               .saved_outputs = TFG_BIT (1));

@@ -4,8 +4,8 @@
 
 #define REDUCTION_PARAM(Struct)                                                                    \
   TFG_PARAM (Struct, reduction, CHOICE, "mean",                                                    \
-             N_("Whether to give the losses’ mean, their sum, or each of them."),                 \
-                 .choices = TFG_NAMES ("mean", "sum", "none"))
+             N_ ("Whether to give the losses’ mean, their sum, or each of them."),                 \
+             .choices = TFG_NAMES ("mean", "sum", "none"))
 
 static gboolean
 infer_cross_entropy (TfgInference *inference, GError **error)
@@ -18,8 +18,8 @@ infer_cross_entropy (TfgInference *inference, GError **error)
   if (!tfg_axis_normalize (&params->axis, logits->shape.ndim, error))
     return FALSE;
   if (tfg_dtype_is_float (label_dtype))
-    return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("labels must be integers, not %s"), tfg_dtype_get_name (label_dtype));
+    return tfg_fail (error, TFG_ERROR_DTYPE, _ ("labels must be integers, not %s"),
+                     tfg_dtype_get_name (label_dtype));
 
   for (int i = 0; i < logits->shape.ndim; i++)
     if (i != params->axis)
@@ -52,39 +52,39 @@ differentiate_cross_entropy (TfgGradient *gradient)
 }
 
 static const TfgParam cross_entropy_params[] = {
-  TFG_PARAM (
-      TfgCrossEntropyParams,
-      axis,
-      INT,
-      "-1",
-      N_("The logits’ axis of classes, which the labels lack.")),
-      REDUCTION_PARAM (TfgCrossEntropyParams),
-      TFG_PARAM (
-          TfgCrossEntropyParams,
-          label_smoothing,
-          FLOAT,
-          "0",
-          N_("The share of the target that is spread evenly over all classes."), .maximum = 1),
-          TFG_PARAM (TfgCrossEntropyParams,
-                     ignored_label,
-                     INT,
-                     "none",
-                     N_("A label whose samples have no loss and do not count in the mean.")),
-                     { NULL },
-      };
+  TFG_PARAM (TfgCrossEntropyParams,
+             axis,
+             INT,
+             "-1",
+             N_ ("The logits’ axis of classes, which the labels lack.")),
+  REDUCTION_PARAM (TfgCrossEntropyParams),
+  TFG_PARAM (TfgCrossEntropyParams,
+             label_smoothing,
+             FLOAT,
+             "0",
+             N_ ("The share of the target that is spread evenly over all classes."),
+             .maximum = 1),
+  TFG_PARAM (TfgCrossEntropyParams,
+             ignored_label,
+             INT,
+             "none",
+             N_ ("A label whose samples have no loss and do not count in the mean.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (
     cross_entropy,
-    .description = N_("The negative logarithm of the probability that softmax gives to each sample’s label."),
-        .inputs = TFG_NAMES ("logits", "labels"),
-        .outputs = TFG_NAMES ("loss", "slopes"),
-        .n_hidden_outputs = 1,
-        .params = cross_entropy_params,
-        .params_size = sizeof (TfgCrossEntropyParams),
-        .infer = infer_cross_entropy,
-        .element_cost = 16,
-        .gradient = differentiate_cross_entropy,
-        .saved_outputs = TFG_BIT (1));
+    .description =
+        N_ ("The negative logarithm of the probability that softmax gives to each sample’s label."),
+    .inputs = TFG_NAMES ("logits", "labels"),
+    .outputs = TFG_NAMES ("loss", "slopes"),
+    .n_hidden_outputs = 1,
+    .params = cross_entropy_params,
+    .params_size = sizeof (TfgCrossEntropyParams),
+    .infer = infer_cross_entropy,
+    .element_cost = 16,
+    .gradient = differentiate_cross_entropy,
+    .saved_outputs = TFG_BIT (1));
 
 /* No broadcasting: (n, 1) against (n,) would train on n² pairs without a word. */
 static gboolean
@@ -120,10 +120,10 @@ differentiate_squared_error (TfgGradient *gradient)
 }
 
 TFG_DEFINE_OP (squared_error,
-               .description = N_("The squared differences of two arrays of one shape."),
-                                  .inputs = TFG_NAMES ("predictions", "targets"),
-                                  .params = TFG_PARAMS (REDUCTION_PARAM (TfgSquaredErrorParams)),
-                                  .params_size = sizeof (TfgSquaredErrorParams),
-                                  .infer = infer_squared_error,
-                                  .gradient = differentiate_squared_error,
-                                  .saved_inputs = TFG_BIT (0) | TFG_BIT (1));
+               .description = N_ ("The squared differences of two arrays of one shape."),
+               .inputs = TFG_NAMES ("predictions", "targets"),
+               .params = TFG_PARAMS (REDUCTION_PARAM (TfgSquaredErrorParams)),
+               .params_size = sizeof (TfgSquaredErrorParams),
+               .infer = infer_squared_error,
+               .gradient = differentiate_squared_error,
+               .saved_inputs = TFG_BIT (0) | TFG_BIT (1));

@@ -25,7 +25,7 @@ tfg_neural_check_shape (const TfgInference *inference,
   if (tfg_shape_equal (given, shape))
     return TRUE;
   return tfg_fail (error, TFG_ERROR_SHAPE,
-                   _("“%s” must have the shape %s, not %s, for “%s” of shape %s"),
-                      inference->op->inputs[input], TFG_SHAPE_TEXT (shape), TFG_SHAPE_TEXT (given),
-                      inference->op->inputs[0], TFG_SHAPE_TEXT (&inference->inputs[0].shape));
+                   _ ("“%s” must have the shape %s, not %s, for “%s” of shape %s"),
+                   inference->op->inputs[input], TFG_SHAPE_TEXT (shape), TFG_SHAPE_TEXT (given),
+                   inference->op->inputs[0], TFG_SHAPE_TEXT (&inference->inputs[0].shape));
 }

@@ -4,28 +4,28 @@
 
 #define EPSILON_PARAM                                                                              \
   TFG_PARAM (TfgNormalizationParams, epsilon, FLOAT, "1e-5",                                       \
-             N_("Added to the variance before its root is taken."), .maximum = G_MAXFLOAT)
+             N_ ("Added to the variance before its root is taken."), .maximum = G_MAXFLOAT)
 
 static const TfgParam batch_norm_params[] = {
-  TFG_PARAM (TfgNormalizationParams, axis, INT, "1", N_("The axis of channels.")),
-             EPSILON_PARAM,
-             TFG_PARAM (TfgNormalizationParams,
-                        momentum,
-                        FLOAT,
-                        "0.9",
-                        N_("The share of the running statistics that a training step keeps."),
-                            .maximum = 1),
-                        { NULL },
-  };
+  TFG_PARAM (TfgNormalizationParams, axis, INT, "1", N_ ("The axis of channels.")),
+  EPSILON_PARAM,
+  TFG_PARAM (TfgNormalizationParams,
+             momentum,
+             FLOAT,
+             "0.9",
+             N_ ("The share of the running statistics that a training step keeps."),
+             .maximum = 1),
+  { NULL },
+};
 
 static const TfgParam layer_norm_params[] = {
   TFG_PARAM (TfgNormalizationParams,
              axis,
              INT,
              "-1",
-             N_("The first of the trailing axes to normalize over.")),
-             EPSILON_PARAM,
-             { NULL },
+             N_ ("The first of the trailing axes to normalize over.")),
+  EPSILON_PARAM,
+  { NULL },
 };
 
 /* What tells the two normalizations apart; it is the data of their operators. */
@@ -71,9 +71,8 @@ infer_forward (TfgInference *inference, GError **error)
   for (guint i = TFG_NORM_RUNNING_MEAN; i < inference->n_inputs; i++)
     {
       if (!tfg_dtype_is_float (inference->inputs[i].dtype))
-        return tfg_fail (error, TFG_ERROR_DTYPE,
-                         _("“%s” must hold floats, not %s"), inference->op->inputs[i],
-                            tfg_dtype_get_name (inference->inputs[i].dtype));
+        return tfg_fail (error, TFG_ERROR_DTYPE, _ ("“%s” must hold floats, not %s"),
+                         inference->op->inputs[i], tfg_dtype_get_name (inference->inputs[i].dtype));
       if (inference->training)
         inference->updated_inputs |= TFG_BIT (i);
     }
@@ -145,29 +144,33 @@ extern const TfgOp tfg_op_layer_norm_backward;
 static const Normalization by_channel = { TRUE, &tfg_op_batch_norm_backward };
 static const Normalization by_sample = { FALSE, &tfg_op_layer_norm_backward };
 
-TFG_DEFINE_OP (batch_norm,
-               .description = N_("Gives each channel a mean of beta and a deviation of gamma. In training it uses the batch’s mean and biased variance, and moves the running ones towards them; otherwise it uses the running ones. These get no gradient."),
-                   .inputs = TFG_NAMES ("x", "gamma", "beta", "running_mean", "running_variance"),
-                   .params = batch_norm_params,
-                   .data = &by_channel,
-                   FORWARD_RULES);
+TFG_DEFINE_OP (
+    batch_norm,
+    .description = N_ ("Gives each channel a mean of beta and a deviation of gamma. In training it "
+                       "uses the batch’s mean and biased variance, and moves the running ones "
+                       "towards them; otherwise it uses the running ones. These get no gradient."),
+    .inputs = TFG_NAMES ("x", "gamma", "beta", "running_mean", "running_variance"),
+    .params = batch_norm_params,
+    .data = &by_channel,
+    FORWARD_RULES);
 
 TFG_DEFINE_OP (batch_norm_backward,
-               .description = N_("The gradients of batch_norm."),
-                                  .params = batch_norm_params,
-                                  .data = &by_channel,
-                                  BACKWARD_RULES);
+               .description = N_ ("The gradients of batch_norm."),
+               .params = batch_norm_params,
+               .data = &by_channel,
+               BACKWARD_RULES);
 
 TFG_DEFINE_OP (
     layer_norm,
-    .description = N_("Gives each sample a mean of 0 and a variance of 1 over the trailing axes, then multiplies by gamma and adds beta, which have those axes’ shape."),
-                       .inputs = TFG_NAMES ("x", "gamma", "beta"),
-                       .params = layer_norm_params,
-                       .data = &by_sample,
-                       FORWARD_RULES);
+    .description = N_ ("Gives each sample a mean of 0 and a variance of 1 over the trailing axes, "
+                       "then multiplies by gamma and adds beta, which have those axes’ shape."),
+    .inputs = TFG_NAMES ("x", "gamma", "beta"),
+    .params = layer_norm_params,
+    .data = &by_sample,
+    FORWARD_RULES);
 
 TFG_DEFINE_OP (layer_norm_backward,
-               .description = N_("The gradients of layer_norm."),
-                                  .params = layer_norm_params,
-                                  .data = &by_sample,
-                                  BACKWARD_RULES);
+               .description = N_ ("The gradients of layer_norm."),
+               .params = layer_norm_params,
+               .data = &by_sample,
+               BACKWARD_RULES);

@@ -7,8 +7,8 @@ static const TfgParam softmax_params[] = {
              axis,
              INT,
              "-1",
-             N_("The axis along which the probabilities sum to 1.")),
-             { NULL },
+             N_ ("The axis along which the probabilities sum to 1.")),
+  { NULL },
 };
 
 static gboolean
@@ -36,32 +36,32 @@ differentiate_softmax (TfgGradient *gradient)
   .element_cost = 8
 
 TFG_DEFINE_OP (softmax_backward,
-               .description = N_("The gradient of softmax."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("output", "head"),
-                                  .in_place_inputs = TFG_BIT (1),
-                                  SOFTMAX_RULES);
+               .description = N_ ("The gradient of softmax."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("output", "head"),
+               .in_place_inputs = TFG_BIT (1),
+               SOFTMAX_RULES);
 
 TFG_DEFINE_OP (
     softmax,
-    .description = N_("Turns scores into probabilities: exp(x) / sum(exp(x)) along an axis."),
-                       .inputs = TFG_NAMES ("x"),
-                       .in_place_inputs = TFG_BIT (0),
-                       .gradient = differentiate_softmax,
-                       .saved_outputs = TFG_BIT (0),
-                       .data = &tfg_op_softmax_backward,
-                       SOFTMAX_RULES);
+    .description = N_ ("Turns scores into probabilities: exp(x) / sum(exp(x)) along an axis."),
+    .inputs = TFG_NAMES ("x"),
+    .in_place_inputs = TFG_BIT (0),
+    .gradient = differentiate_softmax,
+    .saved_outputs = TFG_BIT (0),
+    .data = &tfg_op_softmax_backward,
+    SOFTMAX_RULES);
 
 TFG_DEFINE_OP (log_softmax_backward,
-               .description = N_("The gradient of log_softmax."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("output", "head"),
-                                  SOFTMAX_RULES);
+               .description = N_ ("The gradient of log_softmax."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("output", "head"),
+               SOFTMAX_RULES);
 
 TFG_DEFINE_OP (log_softmax,
-               .description = N_("The logarithm of softmax, accurate for tiny probabilities too."),
-                                  .inputs = TFG_NAMES ("x"),
-                                  .gradient = differentiate_softmax,
-                                  .saved_outputs = TFG_BIT (0),
-                                  .data = &tfg_op_log_softmax_backward,
-                                  SOFTMAX_RULES);
+               .description = N_ ("The logarithm of softmax, accurate for tiny probabilities too."),
+               .inputs = TFG_NAMES ("x"),
+               .gradient = differentiate_softmax,
+               .saved_outputs = TFG_BIT (0),
+               .data = &tfg_op_log_softmax_backward,
+               SOFTMAX_RULES);

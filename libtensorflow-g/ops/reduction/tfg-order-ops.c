@@ -28,34 +28,34 @@ static const TfgParam position_params[] = {
              axis,
              INT,
              "none",
-             N_("The axis; by default the array is flattened.")),
-             TFG_PARAM (TfgArgReduceParams,
-                        keepdims,
-                        BOOL,
-                        "false",
-                        N_("Whether reduced axes stay, with extent 1.")),
-                        { NULL },
-  };
+             N_ ("The axis; by default the array is flattened.")),
+  TFG_PARAM (TfgArgReduceParams,
+             keepdims,
+             BOOL,
+             "false",
+             N_ ("Whether reduced axes stay, with extent 1.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (
     argmax,
-    .description = N_("The position of the first largest element, or of the first NaN."),
-                       .flags = TFG_OP_CONSTANT,
-                       .inputs = TFG_NAMES ("x"),
-                       .params = position_params,
-                       .params_size = sizeof (TfgArgReduceParams),
-                       .infer = infer_position,
-                       .element_cost = 4);
+    .description = N_ ("The position of the first largest element, or of the first NaN."),
+    .flags = TFG_OP_CONSTANT,
+    .inputs = TFG_NAMES ("x"),
+    .params = position_params,
+    .params_size = sizeof (TfgArgReduceParams),
+    .infer = infer_position,
+    .element_cost = 4);
 
 TFG_DEFINE_OP (
     argmin,
-    .description = N_("The position of the first smallest element, or of the first NaN."),
-                       .flags = TFG_OP_CONSTANT,
-                       .inputs = TFG_NAMES ("x"),
-                       .params = position_params,
-                       .params_size = sizeof (TfgArgReduceParams),
-                       .infer = infer_position,
-                       .element_cost = 4);
+    .description = N_ ("The position of the first smallest element, or of the first NaN."),
+    .flags = TFG_OP_CONSTANT,
+    .inputs = TFG_NAMES ("x"),
+    .params = position_params,
+    .params_size = sizeof (TfgArgReduceParams),
+    .infer = infer_position,
+    .element_cost = 4);
 
 static gboolean
 infer_argsort (TfgInference *inference, GError **error)
@@ -89,9 +89,8 @@ infer_topk (TfgInference *inference, GError **error)
   if (!tfg_axis_normalize (&params->axis, shape.ndim, error))
     return FALSE;
   if (params->k > shape.dims[params->axis])
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot take %lld elements from axis %d of %s"), (long long) params->k,
-                        (int) params->axis, TFG_SHAPE_TEXT (&shape));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("cannot take %lld elements from axis %d of %s"),
+                     (long long) params->k, (int) params->axis, TFG_SHAPE_TEXT (&shape));
 
   shape.dims[params->axis] = params->k;
   inference->outputs[0] = (TfgArrayType){ inference->inputs[0].dtype, shape };
@@ -111,56 +110,56 @@ unsort_gradient (TfgGradient *gradient)
                                             gradient->output_gradients[0], gradient->outputs[1]);
 }
 
-#define SORT_AXIS_PARAM TFG_PARAM (TfgSortParams, axis, INT, "-1", N_("The axis to order along."))
+#define SORT_AXIS_PARAM TFG_PARAM (TfgSortParams, axis, INT, "-1", N_ ("The axis to order along."))
 
 static const TfgParam sort_params[] = {
   SORT_AXIS_PARAM,
-  TFG_PARAM (TfgSortParams, descending, BOOL, "false", N_("Whether the largest come first.")),
-             { NULL },
-  };
+  TFG_PARAM (TfgSortParams, descending, BOOL, "false", N_ ("Whether the largest come first.")),
+  { NULL },
+};
 
 static const TfgParam topk_params[] = {
-  TFG_PARAM (
-      TfgSortParams,
-      k,
-      INT,
-      NULL,
-      N_("How many elements to take."), .maximum = (double) G_MAXINT64),
-      SORT_AXIS_PARAM,
-      TFG_PARAM (TfgSortParams, descending, BOOL, "true", N_("Whether the largest come first.")),
-                 { NULL },
-  };
+  TFG_PARAM (TfgSortParams,
+             k,
+             INT,
+             NULL,
+             N_ ("How many elements to take."),
+             .maximum = (double) G_MAXINT64),
+  SORT_AXIS_PARAM,
+  TFG_PARAM (TfgSortParams, descending, BOOL, "true", N_ ("Whether the largest come first.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (sort,
-               .description = N_("Sorts along an axis. NaN is larger than any number."),
-                                  .inputs = TFG_NAMES ("x"),
-                                  .outputs = TFG_NAMES ("output", "indices"),
-                                  .n_hidden_outputs = 1,
-                                  .params = sort_params,
-                                  .params_size = sizeof (TfgSortParams),
-                                  .infer = infer_sort,
-                                  .element_cost = 64,
-                                  .gradient = unsort_gradient,
-                                  .saved_outputs = TFG_BIT (1));
+               .description = N_ ("Sorts along an axis. NaN is larger than any number."),
+               .inputs = TFG_NAMES ("x"),
+               .outputs = TFG_NAMES ("output", "indices"),
+               .n_hidden_outputs = 1,
+               .params = sort_params,
+               .params_size = sizeof (TfgSortParams),
+               .infer = infer_sort,
+               .element_cost = 64,
+               .gradient = unsort_gradient,
+               .saved_outputs = TFG_BIT (1));
 
 TFG_DEFINE_OP (
     argsort,
-    .description = N_("The positions that sort an axis. Equal elements keep their order."),
-                       .flags = TFG_OP_CONSTANT,
-                       .inputs = TFG_NAMES ("x"),
-                       .params = sort_params,
-                       .params_size = sizeof (TfgSortParams),
-                       .infer = infer_argsort,
-                       .element_cost = 64);
+    .description = N_ ("The positions that sort an axis. Equal elements keep their order."),
+    .flags = TFG_OP_CONSTANT,
+    .inputs = TFG_NAMES ("x"),
+    .params = sort_params,
+    .params_size = sizeof (TfgSortParams),
+    .infer = infer_argsort,
+    .element_cost = 64);
 
 TFG_DEFINE_OP (
     topk,
-    .description = N_("The first k elements of an axis in sorted order, and their positions."),
-                       .inputs = TFG_NAMES ("x"),
-                       .outputs = TFG_NAMES ("values", "indices"),
-                       .params = topk_params,
-                       .params_size = sizeof (TfgSortParams),
-                       .infer = infer_topk,
-                       .element_cost = 32,
-                       .gradient = unsort_gradient,
-                       .saved_outputs = TFG_BIT (1));
+    .description = N_ ("The first k elements of an axis in sorted order, and their positions."),
+    .inputs = TFG_NAMES ("x"),
+    .outputs = TFG_NAMES ("values", "indices"),
+    .params = topk_params,
+    .params_size = sizeof (TfgSortParams),
+    .infer = infer_topk,
+    .element_cost = 32,
+    .gradient = unsort_gradient,
+    .saved_outputs = TFG_BIT (1));

@@ -63,7 +63,7 @@ infer_norm (TfgInference *inference, GError **error)
   double ord = ((TfgReduceParams *) inference->params)->ord;
 
   if (ord != 1 && ord != 2 && ord != INFINITY)
-    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _("“ord” must be 1, 2 or inf, not %g"), ord);
+    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _ ("“ord” must be 1, 2 or inf, not %g"), ord);
   return infer_mean (inference, error);
 }
 
@@ -93,16 +93,15 @@ gboolean
 tfg_axis_check_not_empty (const TfgShape *shape, gint64 axis, GError **error)
 {
   if (shape->dims[axis] == 0)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("axis %d of %s has no elements to choose from"), (int) axis,
-                        TFG_SHAPE_TEXT (shape));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("axis %d of %s has no elements to choose from"),
+                     (int) axis, TFG_SHAPE_TEXT (shape));
   return TRUE;
 }
 
 #define AXIS_PARAMS                                                                                \
-  TFG_PARAM (TfgReduceParams, axis, INTS, "none", N_("The axes to reduce; by default all.")),     \
-             TFG_PARAM (TfgReduceParams, keepdims, BOOL, "false",                                  \
-                        N_("Whether reduced axes stay, with extent 1."))
+  TFG_PARAM (TfgReduceParams, axis, INTS, "none", N_ ("The axes to reduce; by default all.")),     \
+      TFG_PARAM (TfgReduceParams, keepdims, BOOL, "false",                                         \
+                 N_ ("Whether reduced axes stay, with extent 1."))
 
 static const TfgParam axis_params[] = { AXIS_PARAMS, { NULL } };
 
@@ -112,15 +111,16 @@ static const TfgParam spread_params[] = {
              ddof,
              FLOAT,
              "0",
-             N_("What is taken off the count before dividing by it."), .maximum = G_MAXDOUBLE),
-             { NULL },
-  };
+             N_ ("What is taken off the count before dividing by it."),
+             .maximum = G_MAXDOUBLE),
+  { NULL },
+};
 
 static const TfgParam norm_params[] = {
   AXIS_PARAMS,
-  TFG_PARAM (TfgReduceParams, ord, FLOAT, "2", N_("The order of the norm: 1, 2 or inf.")),
-             { NULL },
-  };
+  TFG_PARAM (TfgReduceParams, ord, FLOAT, "2", N_ ("The order of the norm: 1, 2 or inf.")),
+  { NULL },
+};
 
 #define DEFINE_REDUCTION(name, params_, ...)                                                       \
   TFG_DEFINE_OP (name, .inputs = TFG_NAMES ("x"), .params = params_,                               \
@@ -128,77 +128,77 @@ static const TfgParam norm_params[] = {
 
 DEFINE_REDUCTION (sum,
                   axis_params,
-                  .description = N_("The sum. Integers and bools are added in 64 bits."),
-                                     .infer = infer_total,
-                                     .gradient = tfg_sum_gradient);
+                  .description = N_ ("The sum. Integers and bools are added in 64 bits."),
+                  .infer = infer_total,
+                  .gradient = tfg_sum_gradient);
 
 DEFINE_REDUCTION (prod,
                   axis_params,
-                  .description = N_("The product. Integers and bools are multiplied in 64 bits."),
-                                     .infer = infer_total,
-                                     .gradient = tfg_prod_gradient,
-                                     .saved_inputs = TFG_BIT (0));
+                  .description = N_ ("The product. Integers and bools are multiplied in 64 bits."),
+                  .infer = infer_total,
+                  .gradient = tfg_prod_gradient,
+                  .saved_inputs = TFG_BIT (0));
 
 DEFINE_REDUCTION (mean,
                   axis_params,
-                  .description = N_("The arithmetic mean; float64 for integers and bools."),
-                                     .infer = infer_mean,
-                                     .gradient = tfg_mean_gradient);
+                  .description = N_ ("The arithmetic mean; float64 for integers and bools."),
+                  .infer = infer_mean,
+                  .gradient = tfg_mean_gradient);
 
 DEFINE_REDUCTION (var,
                   spread_params,
-                  .description = N_("The variance; float64 for integers and bools."),
-                                     .infer = infer_mean,
-                                     .element_cost = 2,
-                                     .gradient = tfg_var_gradient,
-                                     .saved_inputs = TFG_BIT (0));
+                  .description = N_ ("The variance; float64 for integers and bools."),
+                  .infer = infer_mean,
+                  .element_cost = 2,
+                  .gradient = tfg_var_gradient,
+                  .saved_inputs = TFG_BIT (0));
 
 DEFINE_REDUCTION (std,
                   spread_params,
-                  .description = N_("The standard deviation; float64 for integers and bools."),
-                                     .infer = infer_mean,
-                                     .element_cost = 2,
-                                     .gradient = tfg_std_gradient,
-                                     .saved_inputs = TFG_BIT (0),
-                                     .saved_outputs = TFG_BIT (0));
+                  .description = N_ ("The standard deviation; float64 for integers and bools."),
+                  .infer = infer_mean,
+                  .element_cost = 2,
+                  .gradient = tfg_std_gradient,
+                  .saved_inputs = TFG_BIT (0),
+                  .saved_outputs = TFG_BIT (0));
 
 DEFINE_REDUCTION (norm,
                   norm_params,
-                  .description = N_("The vector norm of the elements along the given axes."),
-                                     .infer = infer_norm,
-                                     .gradient = tfg_norm_gradient,
-                                     .saved_inputs = TFG_BIT (0),
-                                     .saved_outputs = TFG_BIT (0));
+                  .description = N_ ("The vector norm of the elements along the given axes."),
+                  .infer = infer_norm,
+                  .gradient = tfg_norm_gradient,
+                  .saved_inputs = TFG_BIT (0),
+                  .saved_outputs = TFG_BIT (0));
 
 DEFINE_REDUCTION (
     max,
     axis_params,
-    .description = N_("The largest element, or NaN if there is one. Ties share the gradient."),
-                       .infer = infer_extreme,
-                       .gradient = tfg_extreme_gradient,
-                       .saved_inputs = TFG_BIT (0),
-                       .saved_outputs = TFG_BIT (0));
+    .description = N_ ("The largest element, or NaN if there is one. Ties share the gradient."),
+    .infer = infer_extreme,
+    .gradient = tfg_extreme_gradient,
+    .saved_inputs = TFG_BIT (0),
+    .saved_outputs = TFG_BIT (0));
 
 DEFINE_REDUCTION (
     min,
     axis_params,
-    .description = N_("The smallest element, or NaN if there is one. Ties share the gradient."),
-                       .infer = infer_extreme,
-                       .gradient = tfg_extreme_gradient,
-                       .saved_inputs = TFG_BIT (0),
-                       .saved_outputs = TFG_BIT (0));
+    .description = N_ ("The smallest element, or NaN if there is one. Ties share the gradient."),
+    .infer = infer_extreme,
+    .gradient = tfg_extreme_gradient,
+    .saved_inputs = TFG_BIT (0),
+    .saved_outputs = TFG_BIT (0));
 
 DEFINE_REDUCTION (any,
                   axis_params,
-                  .description = N_("Whether any element is other than zero."),
-                                     .flags = TFG_OP_CONSTANT,
-                                     .infer = infer_truth);
+                  .description = N_ ("Whether any element is other than zero."),
+                  .flags = TFG_OP_CONSTANT,
+                  .infer = infer_truth);
 
 DEFINE_REDUCTION (all,
                   axis_params,
-                  .description = N_("Whether every element is other than zero."),
-                                     .flags = TFG_OP_CONSTANT,
-                                     .infer = infer_truth);
+                  .description = N_ ("Whether every element is other than zero."),
+                  .flags = TFG_OP_CONSTANT,
+                  .infer = infer_truth);
 
 static gboolean
 infer_sum_to (TfgInference *inference, GError **error)
@@ -228,13 +228,13 @@ sum_to_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     sum_to,
-    .description = N_("Sums over the axes along which a shape broadcasts to the input's."),
-        .inputs = TFG_NAMES ("x"),
-        .params = TFG_PARAMS (
-            TFG_PARAM (TfgShapeParams, shape, INTS, NULL, N_("The shape of the result."))),
-            .params_size = sizeof (TfgShapeParams),
-            .infer = infer_sum_to,
-            .gradient = sum_to_gradient);
+    .description = N_ ("Sums over the axes along which a shape broadcasts to the input's."),
+    .inputs = TFG_NAMES ("x"),
+    .params =
+        TFG_PARAMS (TFG_PARAM (TfgShapeParams, shape, INTS, NULL, N_ ("The shape of the result."))),
+    .params_size = sizeof (TfgShapeParams),
+    .infer = infer_sum_to,
+    .gradient = sum_to_gradient);
 
 static gboolean
 infer_cumsum (TfgInference *inference, GError **error)
@@ -260,20 +260,20 @@ cumsum_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     cumsum,
-    .description = N_("Running sums along an axis. Integers and bools are added in 64 bits."),
-        .inputs = TFG_NAMES ("x"),
-        .params = TFG_PARAMS (TFG_PARAM (TfgCumsumParams,
-                                         axis,
-                                         INT,
-                                         "none",
-                                         N_("The axis; by default the array is flattened.")),
-                                         TFG_PARAM (TfgCumsumParams,
-                                                    reverse,
-                                                    BOOL,
-                                                    "false",
-                                                    N_("Whether the sums run from the end."))),
-                              .params_size = sizeof (TfgCumsumParams),
-                              .infer = infer_cumsum,
-                              .element_cost = 4,
-                              .in_place_inputs = TFG_BIT (0),
-                              .gradient = cumsum_gradient);
+    .description = N_ ("Running sums along an axis. Integers and bools are added in 64 bits."),
+    .inputs = TFG_NAMES ("x"),
+    .params = TFG_PARAMS (TFG_PARAM (TfgCumsumParams,
+                                     axis,
+                                     INT,
+                                     "none",
+                                     N_ ("The axis; by default the array is flattened.")),
+                          TFG_PARAM (TfgCumsumParams,
+                                     reverse,
+                                     BOOL,
+                                     "false",
+                                     N_ ("Whether the sums run from the end."))),
+    .params_size = sizeof (TfgCumsumParams),
+    .infer = infer_cumsum,
+    .element_cost = 4,
+    .in_place_inputs = TFG_BIT (0),
+    .gradient = cumsum_gradient);

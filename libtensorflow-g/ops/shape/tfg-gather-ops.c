@@ -16,8 +16,8 @@ check_index_dtype (TfgDType dtype, GError **error)
   TfgKind kind = tfg_dtype_kind (dtype);
 
   if (kind != TFG_KIND_SIGNED && kind != TFG_KIND_UNSIGNED)
-    return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("indices must be integers, not %s"), tfg_dtype_get_name (dtype));
+    return tfg_fail (error, TFG_ERROR_DTYPE, _ ("indices must be integers, not %s"),
+                     tfg_dtype_get_name (dtype));
   return TRUE;
 }
 
@@ -36,8 +36,8 @@ select_type (TfgArrayType *selection,
     return FALSE;
   if (n_indices > (guint) (selection->shape.ndim - axis))
     return tfg_fail (error, TFG_ERROR_INDEX,
-                     _("too many arrays of indices: %u from axis %d of %s"), n_indices, axis,
-                        TFG_SHAPE_TEXT (&selection->shape));
+                     _ ("too many arrays of indices: %u from axis %d of %s"), n_indices, axis,
+                     TFG_SHAPE_TEXT (&selection->shape));
 
   for (guint i = 0; i < n_indices; i++)
     if (!check_index_dtype (indices[i].dtype, error) ||
@@ -120,39 +120,41 @@ scatter_add_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     take,
-    .description = N_("The elements at given positions of one axis. Negative indices count from the end."),
-        .inputs = TFG_NAMES ("x", "indices"),
-        .params = TFG_PARAMS (TFG_PARAM (TfgAxisParams,
-                                         axis,
-                                         INT,
-                                         "none",
-                                         N_("The axis; by default the array is flattened."))),
-                              .params_size = sizeof (TfgAxisParams),
-                              .infer = infer_gather,
-                              .gradient = lookup_gradient,
-                              .saved_inputs = INDEX_INPUTS (1),
-                              .data = &tfg_op_gather_backward);
+    .description =
+        N_ ("The elements at given positions of one axis. Negative indices count from the end."),
+    .inputs = TFG_NAMES ("x", "indices"),
+    .params = TFG_PARAMS (TFG_PARAM (TfgAxisParams,
+                                     axis,
+                                     INT,
+                                     "none",
+                                     N_ ("The axis; by default the array is flattened."))),
+    .params_size = sizeof (TfgAxisParams),
+    .infer = infer_gather,
+    .gradient = lookup_gradient,
+    .saved_inputs = INDEX_INPUTS (1),
+    .data = &tfg_op_gather_backward);
 
 static const TfgParam first_axis_params[] = {
   TFG_PARAM (TfgAxisParams,
              axis,
              INT,
              "0",
-             N_("The axis that the first array of indices applies to.")),
-             { NULL },
+             N_ ("The axis that the first array of indices applies to.")),
+  { NULL },
 };
 
 TFG_DEFINE_OP (
     gather,
-    .description = N_("The elements that arrays of indices name together, one array for each of a run of axes."),
-        .flags = TFG_OP_VARIADIC,
-        .inputs = TFG_NAMES ("x", "indices"),
-        .params = first_axis_params,
-        .params_size = sizeof (TfgAxisParams),
-        .infer = infer_gather,
-        .gradient = lookup_gradient,
-        .saved_inputs = INDEX_INPUTS (1),
-        .data = &tfg_op_gather_backward);
+    .description = N_ (
+        "The elements that arrays of indices name together, one array for each of a run of axes."),
+    .flags = TFG_OP_VARIADIC,
+    .inputs = TFG_NAMES ("x", "indices"),
+    .params = first_axis_params,
+    .params_size = sizeof (TfgAxisParams),
+    .infer = infer_gather,
+    .gradient = lookup_gradient,
+    .saved_inputs = INDEX_INPUTS (1),
+    .data = &tfg_op_gather_backward);
 
 static gboolean
 infer_embedding (TfgInference *inference, GError **error)
@@ -160,9 +162,8 @@ infer_embedding (TfgInference *inference, GError **error)
   const TfgArrayType *weight = &inference->inputs[1];
 
   if (weight->shape.ndim != 2)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("the weight must have two axes, not the shape %s"),
-                        TFG_SHAPE_TEXT (&weight->shape));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("the weight must have two axes, not the shape %s"),
+                     TFG_SHAPE_TEXT (&weight->shape));
   return infer_lookup (inference, weight, 0, &inference->inputs[0], error);
 }
 
@@ -177,11 +178,11 @@ embedding_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     embedding,
-    .description = N_("The row of a weight matrix for each index. A negative index is an error."),
-                       .inputs = TFG_NAMES ("indices", "weight"),
-                       .infer = infer_embedding,
-                       .gradient = embedding_gradient,
-                       .saved_inputs = TFG_BIT (0));
+    .description = N_ ("The row of a weight matrix for each index. A negative index is an error."),
+    .inputs = TFG_NAMES ("indices", "weight"),
+    .infer = infer_embedding,
+    .gradient = embedding_gradient,
+    .saved_inputs = TFG_BIT (0));
 
 /* As select_type(), for one index for each element. */
 static gboolean
@@ -201,9 +202,8 @@ select_along_axis (TfgArrayType *selection,
   lines.dims[axis] = 1;
   if (indices->shape.ndim != shape.ndim ||
       !tfg_shape_broadcast (&lines, &indices->shape, &selection->shape, NULL))
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("indices of shape %s do not suit %s along axis %d"),
-                        TFG_SHAPE_TEXT (&indices->shape), TFG_SHAPE_TEXT (&shape), axis);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("indices of shape %s do not suit %s along axis %d"),
+                     TFG_SHAPE_TEXT (&indices->shape), TFG_SHAPE_TEXT (&shape), axis);
   return tfg_array_type_check (selection, error);
 }
 
@@ -217,16 +217,17 @@ infer_take_along_axis (TfgInference *inference, GError **error)
 
 TFG_DEFINE_OP (
     take_along_axis,
-    .description = N_("Looks up each line along an axis with its own indices, such as argsort gives."),
-        .inputs = TFG_NAMES ("x", "indices"),
-        .params = TFG_PARAMS (
-            TFG_PARAM (TfgAxisParams, axis, INT, "-1", N_("The axis that the indices apply to."))),
-            .params_size = sizeof (TfgAxisParams),
-            .infer = infer_take_along_axis,
-            .element_cost = LOOKUP_COST / 2,
-            .gradient = lookup_gradient,
-            .saved_inputs = INDEX_INPUTS (1),
-            .data = &tfg_op_take_along_axis_backward);
+    .description =
+        N_ ("Looks up each line along an axis with its own indices, such as argsort gives."),
+    .inputs = TFG_NAMES ("x", "indices"),
+    .params = TFG_PARAMS (
+        TFG_PARAM (TfgAxisParams, axis, INT, "-1", N_ ("The axis that the indices apply to."))),
+    .params_size = sizeof (TfgAxisParams),
+    .infer = infer_take_along_axis,
+    .element_cost = LOOKUP_COST / 2,
+    .gradient = lookup_gradient,
+    .saved_inputs = INDEX_INPUTS (1),
+    .data = &tfg_op_take_along_axis_backward);
 
 static gboolean
 infer_scatter_add (TfgInference *inference, GError **error)
@@ -237,9 +238,8 @@ infer_scatter_add (TfgInference *inference, GError **error)
   TfgArrayType selection = { head->dtype, params->shape };
 
   if (!tfg_dtype_is_float (head->dtype))
-    return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("a gradient must be of a float dtype, not %s"),
-                        tfg_dtype_get_name (head->dtype));
+    return tfg_fail (error, TFG_ERROR_DTYPE, _ ("a gradient must be of a float dtype, not %s"),
+                     tfg_dtype_get_name (head->dtype));
 
   inference->outputs[0] = selection;
   if (!tfg_array_type_check (&selection, error) ||
@@ -249,45 +249,44 @@ infer_scatter_add (TfgInference *inference, GError **error)
     return FALSE;
 
   if (!tfg_shape_equal (&selection.shape, &head->shape))
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("the gradient has the shape %s, not %s"), TFG_SHAPE_TEXT (&head->shape),
-                        TFG_SHAPE_TEXT (&selection.shape));
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("the gradient has the shape %s, not %s"),
+                     TFG_SHAPE_TEXT (&head->shape), TFG_SHAPE_TEXT (&selection.shape));
   return TRUE;
 }
 
 static const TfgParam scatter_add_params[] = {
-  TFG_PARAM (TfgScatterAddParams, shape, INTS, NULL, N_("The shape of the result.")),
-             TFG_PARAM (TfgScatterAddParams,
-                        axis,
-                        INT,
-                        "0",
-                        N_("The axis that the first array of indices applies to.")),
-                        { NULL },
-  };
+  TFG_PARAM (TfgScatterAddParams, shape, INTS, NULL, N_ ("The shape of the result.")),
+  TFG_PARAM (TfgScatterAddParams,
+             axis,
+             INT,
+             "0",
+             N_ ("The axis that the first array of indices applies to.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (gather_backward,
-               .description = N_("The gradient of gather, take and embedding."),
-                                  .flags = TFG_OP_INTERNAL | TFG_OP_VARIADIC,
-                                  .inputs = TFG_NAMES ("gradient", "indices"),
-                                  .params = scatter_add_params,
-                                  .params_size = sizeof (TfgScatterAddParams),
-                                  .infer = infer_scatter_add,
-                                  .element_cost = 2,
-                                  .gradient = scatter_add_gradient,
-                                  .saved_inputs = INDEX_INPUTS (1),
-                                  .data = &tfg_op_gather);
+               .description = N_ ("The gradient of gather, take and embedding."),
+               .flags = TFG_OP_INTERNAL | TFG_OP_VARIADIC,
+               .inputs = TFG_NAMES ("gradient", "indices"),
+               .params = scatter_add_params,
+               .params_size = sizeof (TfgScatterAddParams),
+               .infer = infer_scatter_add,
+               .element_cost = 2,
+               .gradient = scatter_add_gradient,
+               .saved_inputs = INDEX_INPUTS (1),
+               .data = &tfg_op_gather);
 
 TFG_DEFINE_OP (take_along_axis_backward,
-               .description = N_("The gradient of take_along_axis, sort and topk."),
-                                  .flags = TFG_OP_INTERNAL,
-                                  .inputs = TFG_NAMES ("gradient", "indices"),
-                                  .params = scatter_add_params,
-                                  .params_size = sizeof (TfgScatterAddParams),
-                                  .infer = infer_scatter_add,
-                                  .element_cost = LOOKUP_COST / 2,
-                                  .gradient = scatter_add_gradient,
-                                  .saved_inputs = INDEX_INPUTS (1),
-                                  .data = &tfg_op_take_along_axis);
+               .description = N_ ("The gradient of take_along_axis, sort and topk."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("gradient", "indices"),
+               .params = scatter_add_params,
+               .params_size = sizeof (TfgScatterAddParams),
+               .infer = infer_scatter_add,
+               .element_cost = LOOKUP_COST / 2,
+               .gradient = scatter_add_gradient,
+               .saved_inputs = INDEX_INPUTS (1),
+               .data = &tfg_op_take_along_axis);
 
 static gboolean
 infer_scatter (TfgInference *inference, GError **error)
@@ -326,24 +325,26 @@ scatter_gradient (TfgGradient *gradient)
 }
 
 TFG_DEFINE_OP (scatter,
-               .description = N_("An array with values in the places that gather would read. Where indices repeat, the last wins."),
-                                  .flags = TFG_OP_VARIADIC,
-                                  .inputs = TFG_NAMES ("x", "values", "indices"),
-                                  .params = first_axis_params,
-                                  .params_size = sizeof (TfgAxisParams),
-                                  .infer = infer_scatter,
-                                  .in_place_inputs = TFG_BIT (0),
-                                  .gradient = scatter_gradient,
-                                  .saved_inputs = INDEX_INPUTS (2));
+               .description = N_ ("An array with values in the places that gather would read. "
+                                  "Where indices repeat, the last wins."),
+               .flags = TFG_OP_VARIADIC,
+               .inputs = TFG_NAMES ("x", "values", "indices"),
+               .params = first_axis_params,
+               .params_size = sizeof (TfgAxisParams),
+               .infer = infer_scatter,
+               .in_place_inputs = TFG_BIT (0),
+               .gradient = scatter_gradient,
+               .saved_inputs = INDEX_INPUTS (2));
 
 TFG_DEFINE_OP (
     scatter_backward,
-    .description = N_("The gradient of scatter's values: gather, with zeros where a later index wins."),
-        .flags = TFG_OP_INTERNAL | TFG_OP_VARIADIC,
-        .inputs = TFG_NAMES ("gradient", "indices"),
-        .params = first_axis_params,
-        .params_size = sizeof (TfgAxisParams),
-        .infer = infer_gather);
+    .description =
+        N_ ("The gradient of scatter's values: gather, with zeros where a later index wins."),
+    .flags = TFG_OP_INTERNAL | TFG_OP_VARIADIC,
+    .inputs = TFG_NAMES ("gradient", "indices"),
+    .params = first_axis_params,
+    .params_size = sizeof (TfgAxisParams),
+    .infer = infer_gather);
 
 static gboolean
 infer_one_hot (TfgInference *inference, GError **error)
@@ -363,29 +364,23 @@ static const TfgParam one_hot_params[] = {
              depth,
              INT,
              NULL,
-             N_("The number of classes."), .minimum = 1, .maximum = (double) G_MAXINT64),
-             TFG_PARAM (TfgOneHotParams, on_value, SCALAR, "1", N_("The value at each index.")),
-                        TFG_PARAM (TfgOneHotParams,
-                                   off_value,
-                                   SCALAR,
-                                   "0",
-                                   N_("The value everywhere else.")),
-                                   TFG_PARAM (TfgOneHotParams,
-                                              dtype,
-                                              DTYPE,
-                                              "float32",
-                                              N_("The dtype of the result.")),
-                                              { NULL },
-                        };
+             N_ ("The number of classes."),
+             .minimum = 1,
+             .maximum = (double) G_MAXINT64),
+  TFG_PARAM (TfgOneHotParams, on_value, SCALAR, "1", N_ ("The value at each index.")),
+  TFG_PARAM (TfgOneHotParams, off_value, SCALAR, "0", N_ ("The value everywhere else.")),
+  TFG_PARAM (TfgOneHotParams, dtype, DTYPE, "float32", N_ ("The dtype of the result.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (
     one_hot,
-    .description = N_("Marks each index on a new last axis. A negative index is an error."),
-                       .flags = TFG_OP_CONSTANT,
-                       .inputs = TFG_NAMES ("indices"),
-                       .params = one_hot_params,
-                       .params_size = sizeof (TfgOneHotParams),
-                       .infer = infer_one_hot);
+    .description = N_ ("Marks each index on a new last axis. A negative index is an error."),
+    .flags = TFG_OP_CONSTANT,
+    .inputs = TFG_NAMES ("indices"),
+    .params = one_hot_params,
+    .params_size = sizeof (TfgOneHotParams),
+    .infer = infer_one_hot);
 
 static gboolean
 infer_check_indices (TfgInference *inference, GError **error)
@@ -399,19 +394,21 @@ static const TfgParam check_indices_params[] = {
              extent,
              INT,
              NULL,
-             N_("The extent of the axis."), .maximum = (double) G_MAXINT64),
-             { NULL },
+             N_ ("The extent of the axis."),
+             .maximum = (double) G_MAXINT64),
+  { NULL },
 };
 
 TFG_DEFINE_OP (
     check_indices,
-    .description = N_("Indices counted from the start of an axis. One that is out of range is an error."),
-        .flags = TFG_OP_INTERNAL | TFG_OP_CONSTANT,
-        .inputs = TFG_NAMES ("indices"),
-        .params = check_indices_params,
-        .params_size = sizeof (TfgCheckIndicesParams),
-        .infer = infer_check_indices,
-        .element_cost = 4);
+    .description =
+        N_ ("Indices counted from the start of an axis. One that is out of range is an error."),
+    .flags = TFG_OP_INTERNAL | TFG_OP_CONSTANT,
+    .inputs = TFG_NAMES ("indices"),
+    .params = check_indices_params,
+    .params_size = sizeof (TfgCheckIndicesParams),
+    .infer = infer_check_indices,
+    .element_cost = 4);
 
 static gboolean
 infer_mask_indices (TfgInference *inference, GError **error)
@@ -426,11 +423,11 @@ infer_mask_indices (TfgInference *inference, GError **error)
 
 TFG_DEFINE_OP (
     mask_indices,
-    .description = N_("The positions of a mask's true elements, with a row for each axis."),
-        .flags = TFG_OP_INTERNAL | TFG_OP_CONSTANT,
-        .inputs = TFG_NAMES ("mask"),
-        .params = TFG_PARAMS (
-            TFG_PARAM (TfgMaskIndicesParams, count, INT, NULL, N_("How many elements are true."))),
-            .params_size = sizeof (TfgMaskIndicesParams),
-            .infer = infer_mask_indices,
-            .element_cost = 4);
+    .description = N_ ("The positions of a mask's true elements, with a row for each axis."),
+    .flags = TFG_OP_INTERNAL | TFG_OP_CONSTANT,
+    .inputs = TFG_NAMES ("mask"),
+    .params = TFG_PARAMS (
+        TFG_PARAM (TfgMaskIndicesParams, count, INT, NULL, N_ ("How many elements are true."))),
+    .params_size = sizeof (TfgMaskIndicesParams),
+    .infer = infer_mask_indices,
+    .element_cost = 4);

@@ -10,7 +10,7 @@ static gboolean
 fail_too_long (int axis, GError **error)
 {
   return tfg_fail (error, TFG_ERROR_OUT_OF_MEMORY,
-                   _("axis %d of the result is too long for any memory"), axis);
+                   _ ("axis %d of the result is too long for any memory"), axis);
 }
 
 static void
@@ -44,9 +44,8 @@ infer_concatenate (TfgInference *inference, GError **error)
 
       rest.dims[*axis] = first->dims[*axis];
       if (!tfg_shape_equal (&rest, first))
-        return tfg_fail (error, TFG_ERROR_SHAPE,
-                         _("cannot join %s and %s along axis %d"), TFG_SHAPE_TEXT (first),
-                            TFG_SHAPE_TEXT (shape), (int) *axis);
+        return tfg_fail (error, TFG_ERROR_SHAPE, _ ("cannot join %s and %s along axis %d"),
+                         TFG_SHAPE_TEXT (first), TFG_SHAPE_TEXT (shape), (int) *axis);
       if (__builtin_add_overflow (*total, shape->dims[*axis], total))
         return fail_too_long ((int) *axis, error);
     }
@@ -78,14 +77,14 @@ concatenate_gradient (TfgGradient *gradient)
 }
 
 TFG_DEFINE_OP (concatenate,
-               .description = N_("Joins arrays along an axis that they have."),
-                   .flags = TFG_OP_VARIADIC,
-                   .inputs = TFG_NAMES ("arrays"),
-                   .params = TFG_PARAMS (
-                       TFG_PARAM (TfgAxisParams, axis, INT, "0", N_("The axis to join along."))),
-                       .params_size = sizeof (TfgAxisParams),
-                       .infer = infer_concatenate,
-                       .gradient = concatenate_gradient);
+               .description = N_ ("Joins arrays along an axis that they have."),
+               .flags = TFG_OP_VARIADIC,
+               .inputs = TFG_NAMES ("arrays"),
+               .params = TFG_PARAMS (
+                   TFG_PARAM (TfgAxisParams, axis, INT, "0", N_ ("The axis to join along."))),
+               .params_size = sizeof (TfgAxisParams),
+               .infer = infer_concatenate,
+               .gradient = concatenate_gradient);
 
 static gboolean
 infer_stack (TfgInference *inference, GError **error)
@@ -99,8 +98,8 @@ infer_stack (TfgInference *inference, GError **error)
   for (guint i = 1; i < inference->n_inputs; i++)
     if (!tfg_shape_equal (first, &inference->inputs[i].shape))
       return tfg_fail (error, TFG_ERROR_SHAPE,
-                       _("cannot stack %s and %s: the shapes must be equal"),
-                          TFG_SHAPE_TEXT (first), TFG_SHAPE_TEXT (&inference->inputs[i].shape));
+                       _ ("cannot stack %s and %s: the shapes must be equal"),
+                       TFG_SHAPE_TEXT (first), TFG_SHAPE_TEXT (&inference->inputs[i].shape));
 
   promote_inputs (inference);
   inference->outputs[0] = inference->inputs[0];
@@ -121,14 +120,14 @@ stack_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     stack,
-    .description = N_("Joins arrays of one shape along a new axis."),
-        .flags = TFG_OP_VARIADIC,
-        .inputs = TFG_NAMES ("arrays"),
-        .params = TFG_PARAMS (
-            TFG_PARAM (TfgAxisParams, axis, INT, "0", N_("Where the new axis is in the result."))),
-            .params_size = sizeof (TfgAxisParams),
-            .infer = infer_stack,
-            .gradient = stack_gradient);
+    .description = N_ ("Joins arrays of one shape along a new axis."),
+    .flags = TFG_OP_VARIADIC,
+    .inputs = TFG_NAMES ("arrays"),
+    .params = TFG_PARAMS (
+        TFG_PARAM (TfgAxisParams, axis, INT, "0", N_ ("Where the new axis is in the result."))),
+    .params_size = sizeof (TfgAxisParams),
+    .infer = infer_stack,
+    .gradient = stack_gradient);
 
 static guint
 count_parts (gconstpointer data)
@@ -146,9 +145,9 @@ split_evenly (TfgInference *inference, gint64 length, GError **error)
   const TfgSplitParams *params = inference->params;
 
   if (length % params->sections != 0)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("cannot split axis %d of %s into %lld equal parts"), (int) params->axis,
-                        TFG_SHAPE_TEXT (&inference->inputs[0].shape), (long long) params->sections);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("cannot split axis %d of %s into %lld equal parts"),
+                     (int) params->axis, TFG_SHAPE_TEXT (&inference->inputs[0].shape),
+                     (long long) params->sections);
 
   for (guint i = 0; i < inference->n_outputs; i++)
     inference->outputs[i].shape.dims[params->axis] = length / params->sections;
@@ -167,9 +166,8 @@ split_at_positions (TfgInference *inference, gint64 length, GError **error)
 
       end = CLAMP (end < 0 ? end + length : end, 0, length);
       if (end < begin)
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("the positions %s are not in order"),
-                            TFG_SHAPE_TEXT (&params->positions));
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the positions %s are not in order"),
+                         TFG_SHAPE_TEXT (&params->positions));
       inference->outputs[i].shape.dims[params->axis] = end - begin;
       begin = end;
     }
@@ -185,7 +183,7 @@ infer_split (TfgInference *inference, GError **error)
 
   if (even == (params->positions.ndim >= 0))
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("give either “sections” or “positions”"));
+                     _ ("give either “sections” or “positions”"));
   if (!tfg_axis_normalize (&params->axis, input->shape.ndim, error))
     return FALSE;
 
@@ -210,24 +208,26 @@ static const TfgParam split_params[] = {
              sections,
              INT,
              "none",
-             N_("The number of equal parts."), .minimum = 1, .maximum = MAX_SECTIONS),
-             TFG_PARAM (TfgSplitParams,
-                        positions,
-                        INTS,
-                        "none",
-                        N_("Where to cut instead, in rising order.")),
-                        TFG_PARAM (TfgSplitParams, axis, INT, "0", N_("The axis to cut.")),
-                                   { NULL },
-             };
+             N_ ("The number of equal parts."),
+             .minimum = 1,
+             .maximum = MAX_SECTIONS),
+  TFG_PARAM (TfgSplitParams,
+             positions,
+             INTS,
+             "none",
+             N_ ("Where to cut instead, in rising order.")),
+  TFG_PARAM (TfgSplitParams, axis, INT, "0", N_ ("The axis to cut.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (split,
-               .description = N_("Cuts an array into equal parts, or at given positions."),
-                                  .inputs = TFG_NAMES ("x"),
-                                  .count_outputs = count_parts,
-                                  .params = split_params,
-                                  .params_size = sizeof (TfgSplitParams),
-                                  .infer = infer_split,
-                                  .gradient = split_gradient);
+               .description = N_ ("Cuts an array into equal parts, or at given positions."),
+               .inputs = TFG_NAMES ("x"),
+               .count_outputs = count_parts,
+               .params = split_params,
+               .params_size = sizeof (TfgSplitParams),
+               .infer = infer_split,
+               .gradient = split_gradient);
 
 static gboolean
 infer_tile (TfgInference *inference, GError **error)
@@ -275,17 +275,17 @@ tile_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     tile,
-    .description = N_("Lays copies of a whole array side by side."),
-        .inputs = TFG_NAMES ("x"),
-        .params = TFG_PARAMS (TFG_PARAM (TfgTileParams,
-                                         reps,
-                                         INTS,
-                                         NULL,
-                                         N_("The number of copies along each of the last axes."),
-                                             .maximum = (double) G_MAXINT64)),
-                              .params_size = sizeof (TfgTileParams),
-                              .infer = infer_tile,
-                              .gradient = tile_gradient);
+    .description = N_ ("Lays copies of a whole array side by side."),
+    .inputs = TFG_NAMES ("x"),
+    .params = TFG_PARAMS (TFG_PARAM (TfgTileParams,
+                                     reps,
+                                     INTS,
+                                     NULL,
+                                     N_ ("The number of copies along each of the last axes."),
+                                     .maximum = (double) G_MAXINT64)),
+    .params_size = sizeof (TfgTileParams),
+    .infer = infer_tile,
+    .gradient = tile_gradient);
 
 static gboolean
 infer_repeat (TfgInference *inference, GError **error)
@@ -322,19 +322,20 @@ static const TfgParam repeat_params[] = {
              repeats,
              INT,
              NULL,
-             N_("The number of copies of each element."), .maximum = (double) G_MAXINT64),
-             TFG_PARAM (TfgRepeatParams,
-                        axis,
-                        INT,
-                        "none",
-                        N_("The axis; by default the array is flattened.")),
-                        { NULL },
-  };
+             N_ ("The number of copies of each element."),
+             .maximum = (double) G_MAXINT64),
+  TFG_PARAM (TfgRepeatParams,
+             axis,
+             INT,
+             "none",
+             N_ ("The axis; by default the array is flattened.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (repeat,
-               .description = N_("Repeats each element along an axis."),
-                                  .inputs = TFG_NAMES ("x"),
-                                  .params = repeat_params,
-                                  .params_size = sizeof (TfgRepeatParams),
-                                  .infer = infer_repeat,
-                                  .gradient = repeat_gradient);
+               .description = N_ ("Repeats each element along an axis."),
+               .inputs = TFG_NAMES ("x"),
+               .params = repeat_params,
+               .params_size = sizeof (TfgRepeatParams),
+               .infer = infer_repeat,
+               .gradient = repeat_gradient);

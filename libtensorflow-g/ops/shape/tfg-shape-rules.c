@@ -15,8 +15,8 @@ tfg_axes_normalize (TfgShape *axes, int ndim, guint *mask, GError **error)
       if (!tfg_axis_normalize (&axes->dims[i], ndim, error))
         return FALSE;
       if (*mask & TFG_BIT (axes->dims[i]))
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("axis %lld is named twice"), (long long) axes->dims[i]);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("axis %lld is named twice"),
+                         (long long) axes->dims[i]);
       *mask |= TFG_BIT (axes->dims[i]);
     }
   return TRUE;
@@ -56,9 +56,9 @@ tfg_shape_check_fits (const TfgShape *from, const TfgShape *to, GError **error)
       gint64 need = i <= to->ndim ? to->dims[to->ndim - i] : 1;
 
       if (have != 1 && have != need)
-        return tfg_fail (error, TFG_ERROR_SHAPE,
-                         _("cannot broadcast %s to %s: %lld ≠ %lld"), TFG_SHAPE_TEXT (from),
-                            TFG_SHAPE_TEXT (to), (long long) have, (long long) need);
+        return tfg_fail (error, TFG_ERROR_SHAPE, _ ("cannot broadcast %s to %s: %lld ≠ %lld"),
+                         TFG_SHAPE_TEXT (from), TFG_SHAPE_TEXT (to), (long long) have,
+                         (long long) need);
     }
   return TRUE;
 }

@@ -62,9 +62,8 @@ tfg_slice_normalize (TfgSliceParams *params, const TfgShape *shape, GError **err
   if (!tfg_axes_normalize (&given.axes, shape->ndim, &mask, error))
     return FALSE;
   if (n_items > given.axes.ndim)
-    return tfg_fail (error, TFG_ERROR_INDEX,
-                     _("too many indices: %d for the axes %s"), n_items,
-                        TFG_SHAPE_TEXT (&given.axes));
+    return tfg_fail (error, TFG_ERROR_INDEX, _ ("too many indices: %d for the axes %s"), n_items,
+                     TFG_SHAPE_TEXT (&given.axes));
 
   for (int i = 0; i < given.axes.ndim; i++)
     items[given.axes.dims[i]] = i;
@@ -79,8 +78,8 @@ tfg_slice_normalize (TfgSliceParams *params, const TfgShape *shape, GError **err
       params->end.dims[i] = get_item (&given.end, item, TFG_INT_NONE);
       params->step.dims[i] = get_item (&given.step, item, 1);
       if (params->step.dims[i] == 0)
-        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                         _("the step along axis %d is zero"), i);
+        return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the step along axis %d is zero"),
+                         i);
       normalize_axis (&params->begin.dims[i], &params->end.dims[i], &params->step.dims[i],
                       shape->dims[i]);
     }
@@ -120,32 +119,31 @@ tfg_slice_is_contiguous (const TfgSliceParams *params, const TfgShape *shape, gi
 }
 
 static const TfgParam slice_params[] = {
-  TFG_PARAM (
-      TfgSliceParams,
-      begin,
-      INTS,
-      "none",
-      N_("The first position on each axis; negative ones count from the end."), .sparse = TRUE),
-      TFG_PARAM (
-          TfgSliceParams,
-          end,
-          INTS,
-          "none",
-          N_("The position to stop before, on each axis."), .sparse = TRUE),
-          TFG_PARAM (
-              TfgSliceParams,
-              step,
-              INTS,
-              "none",
-              N_("The step on each axis; a negative one goes backwards."), .sparse = TRUE),
-              TFG_PARAM (
-                  TfgSliceParams,
-                  axes,
-                  INTS,
-                  "none",
-                  N_("The axes that the other lists describe; by default the leading ones.")),
-                  { NULL },
-          };
+  TFG_PARAM (TfgSliceParams,
+             begin,
+             INTS,
+             "none",
+             N_ ("The first position on each axis; negative ones count from the end."),
+             .sparse = TRUE),
+  TFG_PARAM (TfgSliceParams,
+             end,
+             INTS,
+             "none",
+             N_ ("The position to stop before, on each axis."),
+             .sparse = TRUE),
+  TFG_PARAM (TfgSliceParams,
+             step,
+             INTS,
+             "none",
+             N_ ("The step on each axis; a negative one goes backwards."),
+             .sparse = TRUE),
+  TFG_PARAM (TfgSliceParams,
+             axes,
+             INTS,
+             "none",
+             N_ ("The axes that the other lists describe; by default the leading ones.")),
+  { NULL },
+};
 
 static gboolean
 infer_slice (TfgInference *inference, GError **error)
@@ -177,12 +175,13 @@ slice_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     slice,
-    .description = N_("Evenly spaced elements of each axis; a view if they are contiguous. Bounds are clamped."),
-        .inputs = TFG_NAMES ("x"),
-        .params = slice_params,
-        .params_size = sizeof (TfgSliceParams),
-        .infer = infer_slice,
-        .gradient = slice_gradient);
+    .description = N_ (
+        "Evenly spaced elements of each axis; a view if they are contiguous. Bounds are clamped."),
+    .inputs = TFG_NAMES ("x"),
+    .params = slice_params,
+    .params_size = sizeof (TfgSliceParams),
+    .infer = infer_slice,
+    .gradient = slice_gradient);
 
 static gboolean
 infer_slice_assign (TfgInference *inference, GError **error)
@@ -213,13 +212,13 @@ slice_assign_gradient (TfgGradient *gradient)
 
 TFG_DEFINE_OP (
     slice_assign,
-    .description = N_("An array with one slice replaced by values, which are cast and broadcast."),
-                       .inputs = TFG_NAMES ("x", "values"),
-                       .params = slice_params,
-                       .params_size = sizeof (TfgSliceParams),
-                       .infer = infer_slice_assign,
-                       .in_place_inputs = TFG_BIT (0),
-                       .gradient = slice_assign_gradient);
+    .description = N_ ("An array with one slice replaced by values, which are cast and broadcast."),
+    .inputs = TFG_NAMES ("x", "values"),
+    .params = slice_params,
+    .params_size = sizeof (TfgSliceParams),
+    .infer = infer_slice_assign,
+    .in_place_inputs = TFG_BIT (0),
+    .gradient = slice_assign_gradient);
 
 static gboolean
 infer_flip (TfgInference *inference, GError **error)
@@ -239,16 +238,16 @@ flip_gradient (TfgGradient *gradient)
 }
 
 TFG_DEFINE_OP (flip,
-               .description = N_("Reverses the order of the elements along axes."),
-                   .inputs = TFG_NAMES ("x"),
-                   .params = TFG_PARAMS (TFG_PARAM (TfgAxisListParams,
-                                                    axis,
-                                                    INTS,
-                                                    "none",
-                                                    N_("The axes to reverse; by default all."))),
-                                         .params_size = sizeof (TfgAxisListParams),
-                                         .infer = infer_flip,
-                                         .gradient = flip_gradient);
+               .description = N_ ("Reverses the order of the elements along axes."),
+               .inputs = TFG_NAMES ("x"),
+               .params = TFG_PARAMS (TFG_PARAM (TfgAxisListParams,
+                                                axis,
+                                                INTS,
+                                                "none",
+                                                N_ ("The axes to reverse; by default all."))),
+               .params_size = sizeof (TfgAxisListParams),
+               .infer = infer_flip,
+               .gradient = flip_gradient);
 
 /* Leaves one width for each axis. */
 static gboolean
@@ -257,8 +256,8 @@ normalize_widths (TfgShape *widths, int ndim, GError **error)
   if (widths->ndim != 1 && widths->ndim != ndim)
     return tfg_fail (
         error, TFG_ERROR_INVALID_ARGUMENT,
-        _("the widths %s do not suit an array of rank %d: give one, or one for each axis"),
-           TFG_SHAPE_TEXT (widths), ndim);
+        _ ("the widths %s do not suit an array of rank %d: give one, or one for each axis"),
+        TFG_SHAPE_TEXT (widths), ndim);
 
   for (int i = widths->ndim; i < ndim; i++)
     widths->dims[i] = widths->dims[0];
@@ -334,31 +333,32 @@ pad_gradient (TfgGradient *gradient)
 #define MAX_WIDTH 1e18
 
 static const TfgParam pad_params[] = {
-  TFG_PARAM (
-      TfgPadParams,
-      before,
-      INTS,
-      "0",
-      N_("The width before each axis, or one for all."), .maximum = MAX_WIDTH),
-      TFG_PARAM (TfgPadParams,
-                 after,
-                 INTS,
-                 "0",
-                 N_("The width after each axis, or one for all."), .maximum = MAX_WIDTH),
-                 TFG_PARAM (TfgPadParams,
-                            mode,
-                            CHOICE,
-                            "constant",
-                            N_("Fill with a constant, repeat the edge, or reflect about it."),
-                                .choices = TFG_NAMES ("constant", "edge", "reflect")),
-                            TFG_PARAM (TfgPadParams, value, SCALAR, "0", N_("The constant.")),
-                                       { NULL },
-                 };
+  TFG_PARAM (TfgPadParams,
+             before,
+             INTS,
+             "0",
+             N_ ("The width before each axis, or one for all."),
+             .maximum = MAX_WIDTH),
+  TFG_PARAM (TfgPadParams,
+             after,
+             INTS,
+             "0",
+             N_ ("The width after each axis, or one for all."),
+             .maximum = MAX_WIDTH),
+  TFG_PARAM (TfgPadParams,
+             mode,
+             CHOICE,
+             "constant",
+             N_ ("Fill with a constant, repeat the edge, or reflect about it."),
+             .choices = TFG_NAMES ("constant", "edge", "reflect")),
+  TFG_PARAM (TfgPadParams, value, SCALAR, "0", N_ ("The constant.")),
+  { NULL },
+};
 
 TFG_DEFINE_OP (pad,
-               .description = N_("Adds elements before and after each axis."),
-                                  .inputs = TFG_NAMES ("x"),
-                                  .params = pad_params,
-                                  .params_size = sizeof (TfgPadParams),
-                                  .infer = infer_pad,
-                                  .gradient = pad_gradient);
+               .description = N_ ("Adds elements before and after each axis."),
+               .inputs = TFG_NAMES ("x"),
+               .params = pad_params,
+               .params_size = sizeof (TfgPadParams),
+               .infer = infer_pad,
+               .gradient = pad_gradient);

@@ -21,9 +21,8 @@ infer_update (TfgInference *inference, GError **error)
   const char *const *names = inference->op->inputs;
 
   if (!tfg_dtype_is_float (weight->dtype))
-    return tfg_fail (error, TFG_ERROR_DTYPE,
-                     _("“%s” must hold floats, not %s"), names[TFG_UPDATE_WEIGHT],
-                        tfg_dtype_get_name (weight->dtype));
+    return tfg_fail (error, TFG_ERROR_DTYPE, _ ("“%s” must hold floats, not %s"),
+                     names[TFG_UPDATE_WEIGHT], tfg_dtype_get_name (weight->dtype));
   if (!tfg_neural_check_shape (inference, TFG_UPDATE_GRADIENT, &weight->shape, error))
     return FALSE;
 
@@ -38,9 +37,9 @@ infer_update (TfgInference *inference, GError **error)
       if (!tfg_neural_check_shape (inference, i, &state.shape, error))
         return FALSE;
       if (inference->inputs[i].dtype != state.dtype)
-        return tfg_fail (error, TFG_ERROR_DTYPE,
-                         _("“%s” must be %s, not %s"), names[i], tfg_dtype_get_name (state.dtype),
-                            tfg_dtype_get_name (inference->inputs[i].dtype));
+        return tfg_fail (error, TFG_ERROR_DTYPE, _ ("“%s” must be %s, not %s"), names[i],
+                         tfg_dtype_get_name (state.dtype),
+                         tfg_dtype_get_name (inference->inputs[i].dtype));
       inference->updated_inputs |= TFG_BIT (i);
     }
   return TRUE;
@@ -52,7 +51,7 @@ infer_sgd (TfgInference *inference, GError **error)
   const TfgUpdateParams *params = inference->params;
 
   if (params->momentum != 0 && inference->n_inputs <= TFG_UPDATE_FIRST_MOMENT)
-    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _("momentum needs the input “velocity”"));
+    return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("momentum needs the input “velocity”"));
   return infer_update (inference, error);
 }
 
@@ -60,16 +59,14 @@ infer_sgd (TfgInference *inference, GError **error)
   TFG_PARAM (TfgUpdateParams, field, FLOAT, fallback, __VA_ARGS__)
 
 #define COMMON_SETTINGS(default_decay)                                                             \
-  SETTING (                                                                                        \
-      learning_rate, "0.001", N_("The size of a step."), .maximum = G_MAXFLOAT),                  \
-      SETTING (weight_decay, default_decay,                                                        \
-               N_("How strongly weights are pulled towards 0."), .maximum = G_MAXFLOAT),          \
-               SETTING (gradient_scale, "1",                                                       \
-                        N_("Multiplies the gradient."), .minimum = -G_MAXFLOAT,                   \
-                            .maximum = G_MAXFLOAT),                                                \
-                        SETTING (gradient_clip, "inf",                                             \
-                                 N_("Bounds the size of each element of the scaled gradient."),   \
-                                     .maximum = INFINITY)
+  SETTING (learning_rate, "0.001", N_ ("The size of a step."), .maximum = G_MAXFLOAT),             \
+      SETTING (weight_decay, default_decay, N_ ("How strongly weights are pulled towards 0."),     \
+               .maximum = G_MAXFLOAT),                                                             \
+      SETTING (gradient_scale, "1", N_ ("Multiplies the gradient."), .minimum = -G_MAXFLOAT,       \
+               .maximum = G_MAXFLOAT),                                                             \
+      SETTING (gradient_clip, "inf",                                                               \
+               N_ ("Bounds the size of each element of the scaled gradient."),                     \
+               .maximum = INFINITY)
 
 /* A beta of 1, or an epsilon that float32 takes for 0, would divide 0 by 0. */
 #define MAX_BETA (1 - 1e-9)
@@ -78,36 +75,35 @@ infer_sgd (TfgInference *inference, GError **error)
 #define ADAM_RULES(default_decay)                                                                  \
   .inputs = TFG_NAMES ("weight", "gradient", "mean", "variance", "step"),                          \
   .outputs = TFG_NO_OUTPUTS,                                                                       \
-  .params = TFG_PARAMS (                                                                           \
-      COMMON_SETTINGS (default_decay),                                                             \
-      SETTING (beta1, "0.9",                                                                       \
-               N_("The share of the mean that a step keeps."), .maximum = MAX_BETA),              \
-               SETTING (beta2, "0.999",                                                            \
-                        N_("The share of the variance that a step keeps."), .maximum = MAX_BETA), \
-                        SETTING (epsilon, "1e-8",                                                  \
-                                 N_("Added to the root of the variance."),                        \
-                                     .minimum = MIN_EPSILON, .maximum = G_MAXFLOAT)),              \
-               .params_size = sizeof (TfgUpdateParams), .infer = infer_update, .element_cost = 2
+  .params =                                                                                        \
+      TFG_PARAMS (COMMON_SETTINGS (default_decay),                                                 \
+                  SETTING (beta1, "0.9", N_ ("The share of the mean that a step keeps."),          \
+                           .maximum = MAX_BETA),                                                   \
+                  SETTING (beta2, "0.999", N_ ("The share of the variance that a step keeps."),    \
+                           .maximum = MAX_BETA),                                                   \
+                  SETTING (epsilon, "1e-8", N_ ("Added to the root of the variance."),             \
+                           .minimum = MIN_EPSILON, .maximum = G_MAXFLOAT)),                        \
+  .params_size = sizeof (TfgUpdateParams), .infer = infer_update, .element_cost = 2
 
 TFG_DEFINE_OP (
     sgd_update,
-    .description = N_("One step of gradient descent with momentum, which changes the weight and the velocity."),
-        .inputs = TFG_NAMES ("weight", "gradient", "velocity"),
-        .n_optional_inputs = 1,
-        .outputs = TFG_NO_OUTPUTS,
-        .params = TFG_PARAMS (COMMON_SETTINGS ("0"),
-                              SETTING (momentum,
-                                       "0",
-                                       N_("The share of the velocity that a step keeps."),
-                                           .maximum = 1)),
-                              .params_size = sizeof (TfgUpdateParams),
-                              .infer = infer_sgd);
+    .description = N_ (
+        "One step of gradient descent with momentum, which changes the weight and the velocity."),
+    .inputs = TFG_NAMES ("weight", "gradient", "velocity"),
+    .n_optional_inputs = 1,
+    .outputs = TFG_NO_OUTPUTS,
+    .params = TFG_PARAMS (
+        COMMON_SETTINGS ("0"),
+        SETTING (momentum, "0", N_ ("The share of the velocity that a step keeps."), .maximum = 1)),
+    .params_size = sizeof (TfgUpdateParams),
+    .infer = infer_sgd);
 
 TFG_DEFINE_OP (
     adam_update,
-    .description = N_("One step of Adam, which changes the weight, both moments and the 0-d int64 count of steps. Weight decay is added to the gradient."),
-                       ADAM_RULES ("0"));
+    .description = N_ ("One step of Adam, which changes the weight, both moments and the 0-d int64 "
+                       "count of steps. Weight decay is added to the gradient."),
+    ADAM_RULES ("0"));
 
 TFG_DEFINE_OP (adamw_update,
-               .description = N_("As adam_update, but weight decay shrinks the weight directly."),
-                                  ADAM_RULES ("0.01"));
+               .description = N_ ("As adam_update, but weight decay shrinks the weight directly."),
+               ADAM_RULES ("0.01"));

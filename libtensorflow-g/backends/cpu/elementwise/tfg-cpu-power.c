@@ -33,10 +33,9 @@ check_exponents (const TfgTensor *exponents, GError **error)
 
   for (gint64 i = 0; i < exponents->size; i++)
     if (TFG_IS_SIGN_BIT_SET (top_bytes[i * size]))
-      return tfg_fail (
-          error, TFG_ERROR_INVALID_ARGUMENT,
-          _("cannot raise an integer to the negative power %lld"),
-             (long long) tfg_scalar_load (exponents->dtype, elements + i * size).integer);
+      return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
+                       _ ("cannot raise an integer to the negative power %lld"),
+                       (long long) tfg_scalar_load (exponents->dtype, elements + i * size).integer);
   return TRUE;
 }
 

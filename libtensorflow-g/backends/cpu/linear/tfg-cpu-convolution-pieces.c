@@ -359,7 +359,7 @@ run_job (TfgKernelCall *call, Job *job, GError **error)
   job->lanes = job->partials + partials_size;
 
   return run_parts (job, width) ||
-         tfg_fail (error, TFG_ERROR_FAILED, _("oneDNN could not run the convolution"));
+         tfg_fail (error, TFG_ERROR_FAILED, _ ("oneDNN could not run the convolution"));
 }
 
 gboolean

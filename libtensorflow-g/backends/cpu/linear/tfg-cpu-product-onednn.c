@@ -112,7 +112,7 @@ run (TfgKernelCall *call, Job *job, GError **error)
   if (job->scratch == NULL)
     return FALSE;
   tfg_parallel_for (n_tiles, width, run_tile, job);
-  return !job->failed || tfg_fail (error, TFG_ERROR_FAILED, _("oneDNN could not run the product"));
+  return !job->failed || tfg_fail (error, TFG_ERROR_FAILED, _ ("oneDNN could not run the product"));
 }
 
 gboolean

@@ -229,8 +229,8 @@ refuse_label (TfgScalar label,
       index /= shape->dims[i];
     }
   return tfg_fail (error, TFG_ERROR_INDEX,
-                   _("the label %s at position %s is out of range for %lld classes"), text,
-                      shape->ndim > 1 ? TFG_SHAPE_TEXT (&position) : flat, (long long) n_classes);
+                   _ ("the label %s at position %s is out of range for %lld classes"), text,
+                   shape->ndim > 1 ? TFG_SHAPE_TEXT (&position) : flat, (long long) n_classes);
 }
 
 static gboolean

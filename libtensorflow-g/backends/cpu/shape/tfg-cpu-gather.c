@@ -320,9 +320,8 @@ run_mask_indices (TfgKernelCall *call, GError **error)
   for (; next < mask->size; next++)
     found += flags[next] != 0;
   if (found != count)
-    return tfg_fail (error, TFG_ERROR_SHAPE,
-                     _("the mask has %lld true elements, not %lld"), (long long) found,
-                        (long long) count);
+    return tfg_fail (error, TFG_ERROR_SHAPE, _ ("the mask has %lld true elements, not %lld"),
+                     (long long) found, (long long) count);
 
   for (int axis = mask->shape.ndim - 1; axis > 0; axis--)
     for (gint64 i = 0, extent = mask->shape.dims[axis]; i < count; i++)

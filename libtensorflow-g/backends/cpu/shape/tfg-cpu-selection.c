@@ -24,8 +24,8 @@ fail_index (TfgDType dtype, gconstpointer data, gint64 i, gint64 extent, GError 
                                : g_strdup_printf ("%" G_GINT64_FORMAT, load_index (dtype, data, i));
 
   return tfg_fail (error, TFG_ERROR_INDEX,
-                   _("index %s is out of range for an axis of extent %lld"), index,
-                      (long long) extent);
+                   _ ("index %s is out of range for an axis of extent %lld"), index,
+                   (long long) extent);
 }
 
 /* Adds each of @indices, broadcast to @common and times @stride, to its position. */
