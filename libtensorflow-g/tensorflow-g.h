@@ -34,6 +34,7 @@
 #include "tfg-infer-call.h"
 
 #include "tfg-idx.h"
+#include "tfg-mxnet.h"
 
 #include "tfg-array-iterator.h"
 #include "tfg-batch.h"

@@ -1,2 +1,4 @@
 public_headers += files('tfg-idx.h')
-sources += files('tfg-idx.c', 'tfg-reader.c')
+sources += files('tfg-eager-builder.c', 'tfg-idx.c', 'tfg-reader.c')
+
+subdir('mxnet')

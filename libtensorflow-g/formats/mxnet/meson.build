@@ -1,0 +1,15 @@
+source_dirs += include_directories('.')
+public_headers += files('tfg-mxnet.h')
+sources += files(
+  'tfg-mxnet.c',
+  'tfg-mxnet-call.c',
+  'tfg-mxnet-creation.c',
+  'tfg-mxnet-dialect.c',
+  'tfg-mxnet-elementwise.c',
+  'tfg-mxnet-indexing.c',
+  'tfg-mxnet-linear.c',
+  'tfg-mxnet-neural.c',
+  'tfg-mxnet-reduction.c',
+  'tfg-mxnet-shape.c',
+  'tfg-mxnet-update.c',
+)
