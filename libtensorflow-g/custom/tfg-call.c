@@ -410,6 +410,14 @@ tfg_call_assign_scalar (TfgCall *self, guint index, double value, GError **error
   return assign (self, index, NULL, value, error);
 }
 
+/* The call and its user have an array each, so that either may release its own. */
+static GObject *
+share (GObject *value, GError **error)
+{
+  return TFG_IS_NDARRAY (value) ? (GObject *) tfg_ndarray_detach (TFG_NDARRAY (value), error)
+                                : g_object_ref (value);
+}
+
 /**
  * tfg_call_save:
  * @self: a call
@@ -421,7 +429,9 @@ tfg_call_assign_scalar (TfgCall *self, guint index, double value, GError **error
  * call can follow. State that is kept here, and not in the operator, lets one operator serve many
  * calls at once.
  *
- * Returns: %FALSE if the call has ended
+ * An array is kept as a view of its memory, so @value itself may be released.
+ *
+ * Returns: %FALSE if the call has ended, or the array has been released
  */
 gboolean
 tfg_call_save (TfgCall *self, const char *key, GObject *value, GError **error)
@@ -429,10 +439,11 @@ tfg_call_save (TfgCall *self, const char *key, GObject *value, GError **error)
   g_return_val_if_fail (TFG_IS_CALL (self) && key != NULL && G_IS_OBJECT (value), FALSE);
 
   g_autoptr (TfgApplication) application = ref_application (self, error);
+  g_autoptr (GObject) shared = application != NULL ? share (value, error) : NULL;
 
-  if (application != NULL)
-    tfg_application_save (application, key, value);
-  return application != NULL;
+  if (shared != NULL)
+    tfg_application_save (application, key, shared);
+  return shared != NULL;
 }
 
 /**
@@ -441,7 +452,8 @@ tfg_call_save (TfgCall *self, const char *key, GObject *value, GError **error)
  * @key: what tfg_call_save() was given
  * @error: where to store an error
  *
- * Gets what the forward call saved, or fails with %TFG_ERROR_NOT_FOUND.
+ * Gets what the forward call saved, or fails with %TFG_ERROR_NOT_FOUND. An array comes as a new
+ * view.
  *
  * Returns: (transfer full): the value
  */
@@ -451,10 +463,11 @@ tfg_call_get_saved (TfgCall *self, const char *key, GError **error)
   g_return_val_if_fail (TFG_IS_CALL (self) && key != NULL, NULL);
 
   g_autoptr (TfgApplication) application = ref_application (self, error);
-  GObject *value = application != NULL ? tfg_application_get_saved (application, key) : NULL;
+  g_autoptr (GObject) value =
+      application != NULL ? tfg_application_get_saved (application, key) : NULL;
 
   if (application != NULL && value == NULL)
     tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("%s: nothing was saved as “%s”"),
                    tfg_signature_get_name (application->signature), key);
-  return value;
+  return value != NULL ? share (value, error) : NULL;
 }
