@@ -5,6 +5,7 @@
 #   c_support += files('rendezvous.c')       linked into the C tests of this folder and later ones
 #   gjs_tests += files('test-task.js')       an ES module
 #   vala_tests += files('test-task.vala')    GLib.Test
+#   vala_support += files('support.vala')    compiled into the Vala tests of this folder
 #
 # Files named test_*.py need no line: pytest finds them anywhere under tests/.
 #
@@ -51,6 +52,7 @@ foreach folder : test_folders
   c_support = []
   gjs_tests = []
   vala_tests = []
+  vala_support = []
   subdir(folder)
 
   if c_support.length() > 0
@@ -90,7 +92,7 @@ foreach folder : test_folders
 
   foreach source : have_vala ? vala_tests : []
     # The C that valac writes is not ours to lint.
-    program = executable(folder + '-' + fs.stem(source) + '-vala', source,
+    program = executable(folder + '-' + fs.stem(source) + '-vala', source, vala_support,
       c_args: '-w',
       dependencies: [tfg_dep, tfg_vapi, math_dep],
     )

@@ -3,8 +3,12 @@ gjs_tests += files(
   'js/test-errors.js',
   'js/test-signals.js',
   'js/test-tasks.js',
+  'js/test-custom-op.js',
+  'js/test-custom-op-errors.js',
+  'js/test-custom-op-memory.js',
   'js/test-module.js',
   'js/test-scopes.js',
   'js/test-typed-arrays.js',
 )
-vala_tests += files('vala/test-binding.vala')
+vala_tests += files('vala/test-binding.vala', 'vala/test-custom-op.vala')
+vala_support += files('vala/support.vala')

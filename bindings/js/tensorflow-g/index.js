@@ -9,5 +9,6 @@ import './thread-state.js';
 import './typed-arrays.js';
 import './invoke.js';
 import './tasks.js';
+import './custom-op.js';
 
 export default Tfg;

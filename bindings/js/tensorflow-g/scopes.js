@@ -88,7 +88,7 @@ function tracked(original) {
 
 // A getter returns what exists already, but those of a call make a new array each time.
 for (const {owner, name} of functions) {
-    if (!name.startsWith('get_') || owner === Tfg.Call?.prototype)
+    if (!name.startsWith('get_') || owner === Tfg.Call.prototype)
         override(owner, name, tracked);
 }
 

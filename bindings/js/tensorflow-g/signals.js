@@ -1,5 +1,5 @@
-// GJS disconnects the handlers of an object that it collects, so an array is held here from a
-// connect until its signal has come, or none can. No closure captures an array: the interpreter's
+// GJS disconnects the handlers of an object that it collects, so an array or operator is held here
+// from a connect until its signal has come, or none can. No closure captures one: the interpreter's
 // caches can keep a closure for ever.
 
 import GLib from 'gi://GLib';
@@ -9,21 +9,22 @@ import Tfg from 'gi://Tfg?version=1.0';
 import {override} from './introspected.js';
 
 const {connect, disconnect} = GObject.Object.prototype;
-// For each held array: our own handlers, and whether its scope has ended meanwhile.
+// For each held object: our own handlers, and whether its scope has ended meanwhile.
 const holds = new Map();
 const signalled = new Set();
+const operatorsWithHandlers = new WeakSet();
 let idleHandler = 0;
 let sweepIsDue = false;
 
-function letGo(array) {
-    const {handlers, releases} = holds.get(array);
+function letGo(object) {
+    const {handlers, releases} = holds.get(object);
 
-    holds.delete(array);
-    signalled.delete(array);
+    holds.delete(object);
+    signalled.delete(object);
     for (const handler of handlers)
-        disconnect.call(array, handler);
+        disconnect.call(object, handler);
     if (releases)
-        array.release();
+        object.release();
     if (holds.size === 0) {
         Tfg.Engine.get_default().disconnect(idleHandler);
         idleHandler = 0;
@@ -56,17 +57,22 @@ function sweepLater() {
     sweepIsDue = true;
 }
 
-function hold(array) {
-    signalled.delete(array);
-    if (!holds.has(array)) {
-        const handlers = [
-            connect.call(array, 'ready', onSignal),
-            connect.call(array, 'failed', onSignal),
-        ];
-        holds.set(array, {handlers, releases: false});
+// An operator signals once for each call, so it is held until the engine is idle.
+function hold(object) {
+    signalled.delete(object);
+    if (!holds.has(object)) {
+        const handlers = object instanceof Tfg.NDArray
+            ? [connect.call(object, 'ready', onSignal), connect.call(object, 'failed', onSignal)]
+            : [];
+        holds.set(object, {handlers, releases: false});
     }
     idleHandler ||= Tfg.Engine.get_default().connect('idle', sweepLater);
     sweepLater();
+}
+
+export function expectSignal(operator) {
+    if (operatorsWithHandlers.has(operator))
+        hold(operator);
 }
 
 export function releaseAfterSignal(array) {
@@ -76,11 +82,25 @@ export function releaseAfterSignal(array) {
         array.release();
 }
 
-for (const name of ['connect', 'connect_after']) {
-    override(Tfg.NDArray.prototype, name, original => function (signal, callback) {
+function holding(original) {
+    return function (signal, callback) {
         const handler = original.call(this, signal, callback);
 
+        if (this instanceof Tfg.CustomOp)
+            operatorsWithHandlers.add(this);
         hold(this);
         return handler;
+    };
+}
+
+for (const {prototype} of [Tfg.NDArray, Tfg.CustomOp]) {
+    override(prototype, 'connect', holding);
+    override(prototype, 'connect_after', holding);
+}
+
+for (const name of ['apply', 'apply_all', 'apply_into']) {
+    override(Tfg.CustomOp.prototype, name, apply => function (...values) {
+        expectSignal(this);
+        return apply.apply(this, values);
     });
 }

@@ -1,0 +1,88 @@
+// Operators written in JavaScript.
+
+import GObject from 'gi://GObject';
+import Tfg from 'gi://Tfg?version=1.0';
+
+import {callNow, callToCompletion} from './callbacks.js';
+import {override} from './introspected.js';
+import {runIn, Scope} from './scopes.js';
+import {expectSignal} from './signals.js';
+
+// For each call that has started: its scope, and the getter of its results.
+const calls = new WeakMap();
+// Carries a JavaScript value through tfg_call_save().
+const Box = GObject.registerClass({GTypeName: 'TfgJavaScriptBox'}, class extends GObject.Object {});
+
+function guardPass(getResult) {
+    return method => function (call) {
+        // A subclass is chaining up.
+        if (calls.has(call))
+            return method.call(this, call);
+
+        const scope = new Scope();
+        calls.set(call, {scope, getResult});
+        expectSignal(this);
+        return callToCompletion(call, scope, () => method.call(this, call));
+    };
+}
+
+const GUARDS = {
+    vfunc_infer: method => function (call) {
+        return callNow('infer', () => method.call(this, call)) !== false;
+    },
+    vfunc_forward: guardPass('get_output'),
+    vfunc_backward: guardPass('get_input_grad'),
+};
+
+// GObject.registerClass() calls this for each subclass, and it hands the vfuncs to C.
+Tfg.CustomOp._classInit = function (type) {
+    for (const [name, guard] of Object.entries(GUARDS)) {
+        if (Object.hasOwn(type.prototype, name))
+            override(type.prototype, name, guard);
+    }
+    return GObject.Object._classInit(type);
+};
+
+override(Tfg.CustomOp, 'register', register => (name, factory, description = null) => {
+    if (typeof factory !== 'function')
+        throw new TypeError(`a factory is a function, not a value of type ${typeof factory}`);
+
+    return register(name, description, parameters => callNow('a factory', () => {
+        const operator = factory(parameters);
+
+        if (!(operator instanceof Tfg.CustomOp))
+            throw new TypeError(`the factory of “${name}” did not return a Tfg.CustomOp`);
+        return operator;
+    }));
+});
+
+// What a call hands out belongs to its scope, after an await too.
+for (const name of ['get_input', 'get_output', 'get_auxiliary_state', 'get_output_grad',
+    'get_input_grad', 'get_saved']) {
+    override(Tfg.Call.prototype, name, get => function (key) {
+        const value = runIn(calls.get(this)?.scope ?? null, () => get.call(this, key));
+
+        return value instanceof Box ? value.content : value;
+    });
+}
+
+override(Tfg.Call.prototype, 'save', save => function (key, value) {
+    if (value instanceof GObject.Object)
+        return save.call(this, key, value);
+    return save.call(this, key, Object.assign(new Box(), {content: Tfg.keep(value)}));
+});
+
+override(Tfg.Call.prototype, 'assign', assign => function (index, value) {
+    if (value instanceof Tfg.NDArray)
+        return assign.call(this, index, value);
+    if (typeof value === 'number')
+        return this.assign_scalar(index, value);
+
+    const result = this[calls.get(this)?.getResult ?? 'get_output'](index);
+    const options = {dtype: result.get_dtype(), context: result.get_context()};
+
+    // A typed array has no shape of its own.
+    if (ArrayBuffer.isView(value))
+        options.shape = result.get_shape();
+    return Tfg.scope(() => assign.call(this, index, Tfg.array(value, options)));
+});
