@@ -18,6 +18,8 @@ from model import Benchmark, Case, Contender, Figure
 from rows import BENCHMARKS
 
 N_THREADS = 2
+# Benchmarks with different contenders may share a name.
+NAMES = list(dict.fromkeys(benchmark.name for benchmark in BENCHMARKS))
 CONTENDERS = Path(__file__).resolve().parent / "contenders"
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"]
 COLUMNS = "{:46} {:>14} {:>14}  {:28} {:>7}  {}"
@@ -191,16 +193,21 @@ def pin_to_cores() -> None:
 
 
 def choose(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> list[Benchmark]:
-    known = {benchmark.name: benchmark for benchmark in BENCHMARKS}
     chosen = []
-    for text in arguments.names or known:
+    for text in arguments.names or NAMES:
         name, _, part = text.partition(":")
-        cases = [case for case in known[name].cases if part in case.name] if name in known else []
-        if not cases:
-            parser.error(f"no benchmark matches {text}; there are {', '.join(known)}")
-        peers = [peer for peer in known[name].peers if arguments.peers.lower() in peer.name.lower()]
-        rounds = known[name].rounds if arguments.rounds is None else arguments.rounds
-        chosen.append(replace(known[name], cases=cases, peers=peers, rounds=rounds))
+        matches = [
+            (benchmark, cases)
+            for benchmark in BENCHMARKS
+            if benchmark.name == name
+            if (cases := [case for case in benchmark.cases if part in case.name])
+        ]
+        if not matches:
+            parser.error(f"no benchmark matches {text}; there are {', '.join(NAMES)}")
+        for benchmark, cases in matches:
+            peers = [one for one in benchmark.peers if arguments.peers.lower() in one.name.lower()]
+            rounds = benchmark.rounds if arguments.rounds is None else arguments.rounds
+            chosen.append(replace(benchmark, cases=cases, peers=peers, rounds=rounds))
     return chosen
 
 
@@ -216,7 +223,7 @@ def list_needs(benchmarks: list[Benchmark], kind: str) -> list[str]:
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tests/benchmarks/run", description=__doc__)
-    names = ", ".join(benchmark.name for benchmark in BENCHMARKS)
+    names = ", ".join(NAMES)
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help=f"{names}; NAME:TEXT picks the cases with TEXT")
     add("--json", action="store_true", help="print every round's figures as JSON")

@@ -12,7 +12,20 @@ contender_library = static_library('contender', 'contenders/contender.c',
 )
 contenders = []
 
+vala_operator_dep = dependency('', required: false)
+if have_vala
+  vala_operator_dep = declare_dependency(
+    dependencies: tfg_dep,
+    link_with: static_library('vala-operator', 'contenders/vala-operator.vala',
+      build_by_default: false,
+      c_args: '-w',
+      dependencies: [tfg_dep, tfg_vapi],
+    ),
+  )
+endif
+
 foreach name, dep : {
+  'tfg-custom': vala_operator_dep,
   'tfg-kernels': tfg_dep,
   'tfg-tasks': tfg_private_dep,
   'onednn': onednn_peer,

@@ -130,6 +130,21 @@ def tasks(way: str, ratio: float | None = None) -> list[Case]:
     ]
 
 
+def custom_scaling(program: str, languages: list[str], packages: list[str]) -> Benchmark:
+    """CPU-bound callbacks on 2 threads, whose peer is the same program on 1."""
+    two, one = (
+        Contender(name, program, [], {"TFG_CUSTOM_OP_NUM_THREADS": n_threads}, packages)
+        for name, n_threads in [("ours", "2"), ("ours, 1 user thread", "1")]
+    )
+    figures = [Figure("seconds", in_units("ms", 1e-3, 1), ratio=1.8)]
+    cases = [
+        Case(language, "scale", {"language": language, "calls": 8}, figures, {"x": ([8], 1)})
+        for language in languages
+    ]
+    return Benchmark("custom-scaling", two, [one], cases, rounds=7)
+
+
+CUSTOM_CALL = Figure("seconds", in_units("µs", 1e-6, 2), limit=5e-6)
 LATENESS = Figure("lateness", in_units("ms", 1e-3, 1), "99th percentile of lateness", limit=8e-3)
 
 BENCHMARKS = [
@@ -186,4 +201,13 @@ BENCHMARKS = [
         [*tasks("on-workers", ratio=10), *tasks("inside-push"), *tasks("public-api")],
         rounds=5,
     ),
+    Benchmark(
+        "custom-c",
+        Contender("ours", "tfg-custom", packages=["valac"]),
+        [],
+        [Case(body, "call", {"body": body}, [CUSTOM_CALL]) for body in ["empty", "copy"]],
+        rounds=7,
+    ),
+    custom_scaling("tfg-custom", ["C", "Vala"], ["valac"]),
+    custom_scaling("with_numpy_operator.py", ["NumPy"], []),
 ]
