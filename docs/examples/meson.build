@@ -1,6 +1,10 @@
-executable('first-c', 'first.c', dependencies: tfg_dep)
+examples_have_vala = have_vapi and add_languages('vala', required: false, native: false)
 
-if have_vapi and add_languages('vala', required: false, native: false)
-  # The C that valac writes is not ours to lint.
-  executable('first-vala', 'first.vala', c_args: '-w', dependencies: [tfg_dep, tfg_vapi])
-endif
+foreach name : ['first', 'parallel']
+  executable(name + '-c', name + '.c', dependencies: tfg_dep)
+
+  if examples_have_vala
+    # The C that valac writes is not ours to lint.
+    executable(name + '-vala', name + '.vala', c_args: '-w', dependencies: [tfg_dep, tfg_vapi])
+  endif
+endforeach

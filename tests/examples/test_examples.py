@@ -9,6 +9,7 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 FIRST = ["first.c", "first.js", "first.py", "first.vala"]
+PARALLEL = [name.replace("first", "parallel") for name in FIRST]
 
 
 def run(*arguments, succeeds=True):
@@ -30,13 +31,31 @@ def accuracy(*arguments):
 
 def test_no_example_is_left_out():
     names = {path.name for path in EXAMPLES.glob("[a-z]*.*")}
-    assert names == {*FIRST, "cnn.py", "fashion.py", "meson.build", "mlp.py"}
+    assert names == {*FIRST, *PARALLEL, "cnn.py", "fashion.py", "meson.build", "mlp.py"}
 
 
 @pytest.mark.parametrize("name", FIRST)
 def test_first_example(name):
     output = run(name).stdout
     assert output.startswith("y = 14, dy/dx = [2.0, 4.0, 6.0]\n")
+
+
+def parallel_events(language):
+    *events, summary = run(f"parallel-{language}", "0.05").stdout.splitlines()
+    assert re.fullmatch(r"The copies add up to 18, after [\d.]+ s", summary)
+    return events
+
+
+@pytest.mark.parametrize("language", ["c", "js", "python", "vala"])
+def test_parallel_example(language):
+    expected = [f"{name} {event}" for name in "ABC" for event in ["ends", "starts"]]
+    assert sorted(parallel_events(language)) == expected
+
+
+@pytest.mark.parametrize("language", ["c", "python", "vala"])
+def test_parallel_example_takes_turns_on_one_thread(language, monkeypatch):
+    monkeypatch.setenv("TFG_CUSTOM_OP_NUM_THREADS", "1")
+    assert [event.split()[1] for event in parallel_events(language)] == ["starts", "ends"] * 3
 
 
 @pytest.mark.parametrize("name", ["mlp", "cnn"])
