@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 BUILD_DIR = Path(os.environ["TFG_BUILD_DIR"])
+DOCS = Path(__file__).parents[2] / "docs"
 PACKAGE = "tensorflow-g-1"
 
 
@@ -73,21 +74,37 @@ def test_python_finds_the_overrides(root):
     assert output == "[2, 4, 6]\n"
 
 
-def test_gjs_finds_the_module(root, tmp_path):
-    script = tmp_path / "script.js"
-    script.write_text(
-        "const {default: Tfg} = await import(imports.tensorflowG.uri);"
-        "print(await Tfg.array([1, 2, 3]).multiply_scalar(2).toTypedArrayAsync());"
-    )
-    output = run(
-        "gjs",
-        "-m",
-        script,
-        GI_TYPELIB_PATH=folder_of(root, "Tfg-1.0.typelib"),
-        LD_LIBRARY_PATH=folder_of(root, f"lib{PACKAGE}.so.0"),
-        XDG_DATA_DIRS=folder_of(root, "gjs-1.0"),
-    )
-    assert output == "2,4,6\n"
+def run_first_block(root, page, language, folder):
+    """Builds and runs the first program in this language on a page of the manual."""
+    source, program = folder / f"program.{language}", folder / "program"
+    source.write_text(re.search(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.S)[1])
+    environment = {
+        "GI_TYPELIB_PATH": folder_of(root, "Tfg-1.0.typelib"),
+        "LD_LIBRARY_PATH": folder_of(root, f"lib{PACKAGE}.so.0"),
+        "PKG_CONFIG_PATH": folder_of(root, f"{PACKAGE}.pc"),
+        "PYTHONPATH": folder_of(root, "gi"),
+        "XDG_DATA_DIRS": folder_of(root, "gjs-1.0"),
+    }
+
+    if language == "c":
+        flags = pkg_config(root, "--cflags", "--libs")
+        run("cc", "-Wall", "-Werror", source, "-o", program, *flags)
+    elif language == "vala":
+        # meson gives the .deps file no tag, so this installation lacks it.
+        packages = ["--pkg", PACKAGE, "--pkg", "gio-2.0"]
+        run("valac", "--fatal-warnings", "-X", "-w", *packages, "-d", folder, source, **environment)
+    commands = {"js": ["gjs", "-m", source], "python": ["/usr/bin/python3", source]}
+    return run(*commands.get(language, [program]), **environment)
+
+
+@pytest.mark.parametrize("language", ["python", "js", "vala", "c"])
+def test_custom_operator_of_the_manual_runs(root, language, tmp_path):
+    output = run_first_block(root, "custom-operators.md", language, tmp_path)
+    assert output.startswith("[2.0, 4.0, 6.0]\n")
+
+
+def test_javascript_of_the_manual_runs(root, tmp_path):
+    assert run_first_block(root, "javascript.md", "js", tmp_path) == "2,4,6,8\n"
 
 
 def test_no_private_header_is_installed(root):
