@@ -11,6 +11,7 @@
 #include "tfg-completion.h"
 #include "tfg-context.h"
 #include "tfg-engine.h"
+#include "tfg-profiler.h"
 #include "tfg-task.h"
 #include "tfg-variable.h"
 

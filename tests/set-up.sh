@@ -14,7 +14,8 @@ cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/tensorflow-g
 # The distribution's interpreter is the one that has PyGObject.
 python=/usr/bin/python3
 
-library_packages=(gcc libc6-dev meson ninja-build pkgconf gettext libglib2.0-dev libdnnl-dev)
+library_packages=(gcc libc6-dev meson ninja-build pkgconf gettext libglib2.0-dev libdnnl-dev
+  libsysprof-4-dev)
 python_packages=(gobject-introspection libgirepository1.0-dev python3-gi python3-numpy)
 vala_packages=(valac)
 gjs_packages=(gobject-introspection libgirepository1.0-dev gjs)

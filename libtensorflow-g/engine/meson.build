@@ -2,6 +2,7 @@ public_headers += files(
   'tfg-completion.h',
   'tfg-context.h',
   'tfg-engine.h',
+  'tfg-profiler.h',
   'tfg-task.h',
   'tfg-variable.h',
 )
@@ -21,6 +22,11 @@ sources += files(
   'tfg-main-queue.c',
   'tfg-notice.c',
   'tfg-parallel.c',
+  'tfg-profile-log.c',
+  'tfg-profile-table.c',
+  'tfg-profile-trace.c',
+  'tfg-profile.c',
+  'tfg-profiler.c',
   'tfg-push.c',
   'tfg-raw-task.c',
   'tfg-raw-variable.c',
@@ -35,6 +41,11 @@ sources += files(
   'tfg-user-task.c',
   'tfg-variable.c',
   'tfg-wait-async.c',
+  'tfg-wait-log.c',
   'tfg-wait.c',
   'tfg-workers.c',
 )
+
+sysprof_dep = dependency('sysprof-capture-4', version: '>= 3.38', required: get_option('sysprof'))
+config.set('HAVE_SYSPROF', sysprof_dep.found())
+library_deps += sysprof_dep

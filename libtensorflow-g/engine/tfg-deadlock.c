@@ -140,6 +140,19 @@ tfg_wait_find_deadlock_locked (TfgWait *self, TfgThread *thread, TfgRawTask **ru
   return NULL;
 }
 
+GPtrArray *
+tfg_wait_list_needed_locked (TfgWait *self)
+{
+  GPtrArray *tasks = g_ptr_array_new ();
+  Search search = start_search ();
+
+  visit_awaited (&search, self);
+  for (TfgRawTask *task; (task = take_next (&search)) != NULL; visit_needed (&search, task))
+    if (task->kind != TFG_TASK_WAIT)
+      g_ptr_array_add (tasks, task);
+  return tasks;
+}
+
 TfgRawTask *
 tfg_find_push_deadlock_locked (TfgRawTask *self)
 {

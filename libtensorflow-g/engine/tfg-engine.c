@@ -41,6 +41,7 @@ enum
   PROP_MAX_PENDING_TASKS,
   PROP_MAX_PENDING_BYTES,
   PROP_CPU_LEVEL,
+  PROP_LOG_WAITS,
   PROP_PENDING_TASKS,
   PROP_PENDING_BYTES,
   N_PROPS
@@ -88,6 +89,9 @@ tfg_engine_get_property (GObject *object, guint id, GValue *value, GParamSpec *s
     case PROP_CPU_LEVEL:
       g_value_set_enum (value, (int) tfg_cpu_level_get ());
       break;
+    case PROP_LOG_WAITS:
+      g_value_set_boolean (value, scheduler->logs_waits);
+      break;
     case PROP_PENDING_TASKS:
       g_value_set_uint (value, scheduler->n_pending);
       break;
@@ -129,6 +133,9 @@ tfg_engine_set_property (GObject *object, guint id, const GValue *value, GParamS
       break;
     case PROP_CPU_LEVEL:
       tfg_cpu_level_set (g_value_get_enum (value));
+      break;
+    case PROP_LOG_WAITS:
+      scheduler->logs_waits = g_value_get_boolean (value);
       break;
     default:
       g_assert_not_reached ();
@@ -197,6 +204,14 @@ install_properties (GObjectClass *object_class)
    */
   properties[PROP_CPU_LEVEL] = g_param_spec_enum ("cpu-level", NULL, NULL, TFG_TYPE_CPU_LEVEL,
                                                   TFG_CPU_LEVEL_PORTABLE, flags);
+
+  /**
+   * TfgEngine:log-waits:
+   *
+   * Whether a wait that has to block logs a message with the tasks that it is blocked on. It starts
+   * from `TFG_ENGINE_INFO` or `MXNET_ENGINE_INFO`.
+   */
+  properties[PROP_LOG_WAITS] = g_param_spec_boolean ("log-waits", NULL, NULL, FALSE, flags);
 
   /**
    * TfgEngine:pending-tasks:

@@ -13,6 +13,7 @@ typedef struct
   gpointer data;
   gint64 n_slices;
   _Atomic gint64 next_slice;
+  const TfgTaskProfile *profile;
 
   /* Changed under the scheduler's lock. Listed while it has open lanes. */
   TfgLink link;
@@ -59,7 +60,10 @@ tfg_parallel_help_locked (void)
   atomic_fetch_add_explicit (&split->n_helpers, 1, memory_order_relaxed);
 
   tfg_unlock ();
+  gint64 begin = split->profile != NULL ? tfg_profile_get_time () : 0;
   run_slices (split, lane);
+  if (split->profile != NULL)
+    tfg_profile_add_slices (split->profile, begin);
   tfg_lock ();
 
   close_lanes_locked (split);
@@ -102,6 +106,7 @@ tfg_parallel_for (gint64 n_slices, guint n_lanes, TfgSliceFunc func, gpointer da
       return;
     }
 
+  split.profile = tfg_profile_get_running ();
   tfg_lock ();
   tfg_list_append (&tfg_scheduler.workers.splits, &split.link);
   tfg_scheduler.workers.n_open_lanes += split.n_lanes - 1;

@@ -38,6 +38,9 @@ add_to_pending_locked (TfgRawTask *self, TfgRawTask *parent)
   tfg_scheduler.n_pending++;
   self->context->n_pending++;
 
+  if (G_UNLIKELY (tfg_scheduler.n_profile_reasons > 0))
+    tfg_profile_offer_locked (self);
+
   if (parent != NULL)
     {
       parent->user->n_children++;

@@ -4,6 +4,7 @@
 
 #include "tfg-context-private.h"
 #include "tfg-lock-private.h"
+#include "tfg-profile-private.h"
 #include "tfg-user-task-private.h"
 #include "tfg-wait-private.h"
 
@@ -69,6 +70,9 @@ typedef struct
   guint max_pending;
   gsize max_pending_bytes;
   gboolean naive;
+  gboolean logs_waits;
+  /* 1 for a running profiler, and 1 for each unfinished user's task that it records. */
+  guint n_profile_reasons;
   /* While a shutdown is under way, deferred tasks fail and idle threads retire. */
   guint n_shutdowns;
 

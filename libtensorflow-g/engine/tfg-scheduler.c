@@ -147,6 +147,8 @@ hand_over_inner_work (TfgRawTask *task)
       parent->user->n_children += task->user->n_children;
       parent->user->has_faults |= task->user->has_faults;
     }
+  if (task->user->profile != NULL)
+    tfg_profile_finish_locked (task);
   g_clear_pointer (&task->user->queue, tfg_main_queue_unref_locked);
   tfg_join_close_variables_locked (task);
   if (task->user->klass->settle_locked != NULL)

@@ -57,6 +57,9 @@ typedef struct _TfgUserTask
   /* Not a reference. It and the handle forget each other when either is done with. */
   TfgCompletion *completion;
   gboolean deferred;
+
+  /* NULL unless the profiler records the task. */
+  struct _TfgTaskProfile *profile;
 } TfgUserTask;
 
 /* Makes a task with @data_size zeroed bytes at task->user->data. It refers to @owner and @queue,

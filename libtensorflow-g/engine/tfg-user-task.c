@@ -116,6 +116,8 @@ tfg_user_task_run_locked (TfgRawTask *task, TfgThread *thread)
   thread->task = task;
   thread->depth++;
   tfg_scheduler.n_user_threads += outer == NULL;
+  if (user->profile != NULL)
+    tfg_profile_begin_call_locked (task);
   tfg_unlock ();
 
   if (!task->skipped)
@@ -126,6 +128,8 @@ tfg_user_task_run_locked (TfgRawTask *task, TfgThread *thread)
   tfg_scheduler.n_user_threads -= outer == NULL;
   thread->depth--;
   thread->task = outer;
+  if (user->profile != NULL)
+    tfg_profile_end_call_locked (task);
 
   if (user->completion == NULL || !user->deferred)
     {

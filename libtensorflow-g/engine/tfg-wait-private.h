@@ -81,3 +81,9 @@ void tfg_waits_wake_locked (void);
 /* Walks all that a wait depends on. Returns a task that cannot end until this thread does, or
  * NULL; then @runnable is the first ready one that this thread has to run, or NULL. */
 TfgRawTask *tfg_wait_find_deadlock_locked (TfgWait *self, TfgThread *thread, TfgRawTask **runnable);
+
+/* The tasks that a wait depends on, in no order. */
+GPtrArray *tfg_wait_list_needed_locked (TfgWait *self);
+
+/* Logs those tasks, dropping the lock meanwhile. */
+void tfg_wait_log_locked (TfgWait *self);

@@ -159,6 +159,9 @@ tfg_wait_block_locked (TfgWait *self, TfgThread *thread, gint64 timeout_us, GErr
   gint64 deadline =
       timeout_us < 0 || timeout_us > G_MAXINT64 / 2 ? -1 : g_get_monotonic_time () + timeout_us;
 
+  if (G_UNLIKELY (tfg_scheduler.logs_waits) && !self->done && timeout_us != 0)
+    tfg_wait_log_locked (self);
+
   /* This wait may tie a ready task to a callback's wait on the thread that has to run it. */
   if (!self->done && thread->task != NULL &&
       (tfg_scheduler.n_ready_on_main > 0 || tfg_scheduler.naive))

@@ -5,6 +5,7 @@ c_tests += files(
   'test-lifecycle.c',
   'test-limits.c',
   'test-order.c',
+  'test-profiler.c',
   'test-signals.c',
   'test-waits.c',
 )

@@ -3,12 +3,13 @@
 import sys
 
 from gi.overrides import override
-from tensorflow_g import _custom, _data, _engine, _ndarray, _operators, _process
+from tensorflow_g import _custom, _data, _engine, _ndarray, _operators, _process, _profiler
 from tensorflow_g._autograd import backward, pause, record, training
 from tensorflow_g._conversion import array
 from tensorflow_g._engine import cpu
 from tensorflow_g._introspected import raw
 from tensorflow_g._operators import ones, zeros
+from tensorflow_g._profiler import profile, profile_range
 
 __all__ = [
     "Batch",
@@ -21,6 +22,7 @@ __all__ = [
     "Mapping",
     "Metric",
     "NDArray",
+    "Profiler",
     "Task",
     "Variable",
     "array",
@@ -28,6 +30,8 @@ __all__ = [
     "cpu",
     "ones",
     "pause",
+    "profile",
+    "profile_range",
     "record",
     "training",
     "zeros",
@@ -46,6 +50,11 @@ class Context(_engine.ContextMixin, raw.Context):
 
 @override
 class Engine(_engine.EngineMixin, raw.Engine):
+    pass
+
+
+@override
+class Profiler(_profiler.ProfilerMixin, raw.Profiler):
     pass
 
 

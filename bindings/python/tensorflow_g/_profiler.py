@@ -1,0 +1,58 @@
+"""Scopes for the profiler."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gi.repository import GLib
+
+from ._introspected import raw
+
+Path = str | os.PathLike[str]
+
+
+class ProfilerMixin:
+    def dump(self, path: Path) -> bool:
+        """Writes what has been recorded so far as Chrome trace JSON."""
+        return raw.Profiler.dump(self, os.fspath(path))
+
+    def get_table(self, sort_by: str | None = None, ascending: bool = False) -> list[Any]:
+        """The table, with a dict for each row. Times are in microseconds."""
+        return raw.Profiler.get_table(self, sort_by, ascending).unpack()
+
+    def format_table(self, sort_by: str | None = None, ascending: bool = False) -> str:
+        """The table as text."""
+        return raw.Profiler.format_table(self, sort_by, ascending)
+
+
+@contextmanager
+def profile(path: Path | None = None) -> Iterator[Any]:
+    """A `with` scope that records its tasks, and gives the profiler.
+
+    At its end it waits for all pending work, and writes the trace if there is a path. A recording
+    that was under way goes on.
+    """
+    profiler = raw.Profiler.get_default()
+    outer = profiler.get_state()
+    profiler.start()
+    try:
+        yield profiler
+        raw.Engine.get_default().wait_all()
+    finally:
+        if outer == raw.ProfilerState.STOPPED:
+            profiler.stop()
+        elif outer == raw.ProfilerState.PAUSED:
+            profiler.pause()
+        if path is not None:
+            profiler.dump(path)
+
+
+@contextmanager
+def profile_range(name: str) -> Iterator[None]:
+    """A `with` scope, or a decorator, whose time the profiler records under a name."""
+    begin = GLib.get_monotonic_time()
+    try:
+        yield
+    finally:
+        raw.Profiler.get_default().add_range(name, begin, GLib.get_monotonic_time())
