@@ -71,6 +71,11 @@ install_venv() {
   echo "$*" >"$venv/requirements"
 }
 
+# The last MXNet works with no newer NumPy.
+install_mxnet() {
+  install_venv mxnet mxnet==1.9.1 numpy==1.23.5
+}
+
 # configure DIRECTORY [OPTION...]: runs meson the first time, and again when the options or the
 # installed packages have changed. Without options, the directory keeps those that it has.
 configure() {

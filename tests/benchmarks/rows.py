@@ -40,6 +40,10 @@ STARPU = [
     )
     for scheduler, n_workers in [("lws", 2), ("eager", 2), ("prio", 2), ("lws", 1), ("eager", 1)]
 ]
+MXNET = [
+    Contender(f"MXNet, {name}", "custom_op.py", ["mxnet"], variables, environment="mxnet")
+    for name, variables in [("2 threads", {}), ("1 thread", {"OMP_NUM_THREADS": "1"})]
+]
 # As in contenders/workload.h.
 N_TASKS = 4096
 
@@ -130,6 +134,20 @@ def tasks(way: str, ratio: float | None = None) -> list[Case]:
     ]
 
 
+def custom_op(name: str, module: str) -> Benchmark:
+    cases = [
+        Case(
+            pattern,
+            "copy",
+            {"size": 16, "calls": n_calls, "chained": int(pattern == "chain")},
+            [Figure("seconds", in_units("µs", 1e-6 * n_calls, 1), ratio=5)],
+            inputs={"x": ([16], 1)},
+        )
+        for pattern, n_calls in [("chain", 100), ("independent", 100), ("waiting", 1)]
+    ]
+    return Benchmark(name, Contender("ours", "custom_op.py", [module]), MXNET, cases, rounds=7)
+
+
 def custom_scaling(program: str, languages: list[str], packages: list[str]) -> Benchmark:
     """CPU-bound callbacks on 2 threads, whose peer is the same program on 1."""
     two, one = (
@@ -210,4 +228,6 @@ BENCHMARKS = [
     ),
     custom_scaling("tfg-custom", ["C", "Vala"], ["valac"]),
     custom_scaling("with_numpy_operator.py", ["NumPy"], []),
+    custom_op("custom-op", "tensorflow_g.mxnet"),
+    custom_op("custom-op-native", "tensorflow_g"),
 ]

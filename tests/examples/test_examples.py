@@ -31,7 +31,8 @@ def accuracy(*arguments):
 
 def test_no_example_is_left_out():
     names = {path.name for path in EXAMPLES.glob("[a-z]*.*")}
-    assert names == {*FIRST, *PARALLEL, "cnn.py", "fashion.py", "meson.build", "mlp.py"}
+    others = ["cnn.py", "fashion.py", "meson.build", "mlp.py", "parallel-mxnet.py"]
+    assert names == {*FIRST, *PARALLEL, *others}
 
 
 @pytest.mark.parametrize("name", FIRST)
@@ -56,6 +57,12 @@ def test_parallel_example(language):
 def test_parallel_example_takes_turns_on_one_thread(language, monkeypatch):
     monkeypatch.setenv("TFG_CUSTOM_OP_NUM_THREADS", "1")
     assert [event.split()[1] for event in parallel_events(language)] == ["starts", "ends"] * 3
+
+
+def test_mxnet_example():
+    assert run("parallel-mxnet", "0").stdout.startswith(
+        "The sum of the copies is [3.0, 6.0, 9.0]\n"
+    )
 
 
 @pytest.mark.parametrize("name", ["mlp", "cnn"])

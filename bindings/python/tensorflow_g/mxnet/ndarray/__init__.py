@@ -1,0 +1,52 @@
+"""Arrays, and a function for each MXNet operator that the library translates."""
+
+import sys
+from typing import Any
+
+from ... import Tfg
+from ..base import checked, unsupported
+from . import _operators, random
+from ._array import NDArray
+from ._creation import arange, array, empty, eye, full, linspace, ones, zeros
+from ._custom import Custom
+from ._functions import BINARY_FUNCTIONS, concatenate, moveaxis
+
+__all__ = [
+    "Custom",
+    "NDArray",
+    "arange",
+    "array",
+    "concatenate",
+    "empty",
+    "eye",
+    "full",
+    "linspace",
+    "moveaxis",
+    "ones",
+    "random",
+    "waitall",
+    "zeros",
+]
+
+# Where MXNet keeps the operators whose names start with an underscore.
+_internal = op = sys.modules[__name__]
+_MISSING = ("contrib", "image", "linalg", "load", "save", "sparse")
+
+
+@checked
+def waitall() -> None:
+    """Waits for all work pushed so far, and raises the first error not yet reported."""
+    Tfg.Engine.get_default().wait_all()
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MISSING:
+        raise unsupported(f"nd.{name}")
+    if name not in BINARY_FUNCTIONS and name not in _operators.NAMES:
+        raise AttributeError(f"tensorflow_g.mxnet does not support nd.{name}")
+    globals()[name] = BINARY_FUNCTIONS.get(name) or _operators.function(name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *BINARY_FUNCTIONS, *_operators.NAMES})

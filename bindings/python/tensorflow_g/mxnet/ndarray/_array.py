@@ -1,0 +1,267 @@
+"""MXNet's array, as a shell around ours."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from gi.repository import GLib
+
+from ... import Tfg
+from ..._conversion import dtype_name
+from ..base import MXNetError, checked, numeric_types, unsupported
+from ..context import Context, from_handle
+from . import _operators
+
+Method = Callable[..., Any]
+
+NUMPY_TYPES = {
+    dtype: getattr(np, "bool_" if dtype == Tfg.DType.BOOL else dtype_name(dtype))
+    for dtype in Tfg.DType.__enum_values__.values()
+    if dtype != Tfg.DType.BFLOAT16
+}
+
+_EVERYTHING = slice(None)
+_GRAD_REQUESTS = {
+    request.value_nick: request for request in Tfg.GradRequest.__enum_values__.values()
+}
+# The operators that are methods too, with the array as their first input.
+_METHODS = """
+    abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
+    broadcast_axes broadcast_like broadcast_to ceil clip cos cosh degrees exp expm1 fix flip floor
+    log log10 log1p log2 log_softmax max mean min norm one_hot ones_like pad pick prod radians
+    reciprocal relu repeat reshape_like rint round rsqrt sigmoid sign sin sinh slice slice_axis
+    slice_like softmax softmin sort split sqrt square sum swapaxes take tan tanh tile topk transpose
+    trunc zeros_like
+"""
+
+
+def combine(
+    broadcast: str, scalar: str, array: Any, other: Any, reverse: bool = False, out: Any = None
+) -> Any:
+    """Applies the operator for two arrays, or the one for an array and a number."""
+    if isinstance(other, NDArray):
+        return _operators.invoke(broadcast, (other, array) if reverse else (array, other), out)
+    if isinstance(other, numeric_types):
+        return _operators.invoke(scalar, (array,), out, scalar=other)
+    raise TypeError(f"cannot combine an NDArray with {type(other).__name__}")
+
+
+def _binary(broadcast: str, scalar: str, reverse: bool = False) -> Method:
+    return lambda self, other: combine(broadcast, scalar, self, other, reverse)
+
+
+def _arithmetic(broadcast: str, scalar: str, reversed_scalar: str) -> tuple[Method, Method, Method]:
+    def in_place(self: Any, other: Any) -> Any:
+        return combine(broadcast, scalar, self, other, out=self)
+
+    return _binary(broadcast, scalar), _binary(broadcast, reversed_scalar, True), in_place
+
+
+def _to_index(key: Any) -> Any:
+    """MXNet's arrays of indices are usually floats."""
+    if isinstance(key, tuple):
+        return tuple(map(_to_index, key))
+    if isinstance(key, NDArray):
+        return key.handle if key.dtype is np.bool_ else key.handle.astype("int64")
+    if isinstance(key, np.ndarray) and key.dtype.kind == "f":
+        return key.astype(np.int64)
+    return key
+
+
+def _indexing_error(error: GLib.Error) -> Exception:
+    is_index = error.matches(Tfg.error_quark(), Tfg.Error.INDEX)
+    return (IndexError if is_index else MXNetError)(error.message)
+
+
+class NDArray:
+    """An array with MXNet's methods. NDArray(array) wraps a Tfg.NDArray, and `handle` gives it."""
+
+    __slots__ = ("__weakref__", "handle")
+    __array_priority__ = 1000.0
+    stype = "default"
+
+    def __init__(self, handle: Any) -> None:
+        self.handle = handle
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.handle.get_shape())
+
+    @property
+    def ndim(self) -> int:
+        return self.handle.get_ndim()
+
+    @property
+    def size(self) -> int:
+        return self.handle.get_size()
+
+    @property
+    def dtype(self) -> Any:
+        dtype = self.handle.get_dtype()
+        return NUMPY_TYPES.get(dtype) or dtype_name(dtype)
+
+    @property
+    def context(self) -> Context:
+        return from_handle(self.handle.get_context())
+
+    ctx = context
+
+    @property
+    def T(self) -> "NDArray":
+        return self if self.ndim < 2 else _operators.invoke("transpose", (self,))
+
+    @property
+    def grad(self) -> "NDArray | None":
+        handle = self.handle.get_grad()
+        return None if handle is None else NDArray(handle)
+
+    @checked
+    def wait_to_read(self) -> None:
+        self.handle.wait()
+
+    @checked
+    def asnumpy(self) -> Any:
+        return self.handle.numpy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("NumPy can only copy an NDArray")
+        return np.asarray(self.asnumpy(), dtype)
+
+    def asscalar(self) -> Any:
+        if self.size != 1:
+            raise ValueError(f"an array of shape {self.shape} is not one number")
+        return self.asnumpy().reshape(-1)[0]
+
+    def astype(self, dtype: Any, copy: bool = True) -> "NDArray":
+        if not copy and dtype_name(dtype) == dtype_name(self.dtype):
+            return self
+        return _operators.invoke("Cast", (self,), dtype=dtype_name(dtype))
+
+    def copy(self) -> "NDArray":
+        return _operators.invoke("_copy", (self,))
+
+    @checked
+    def copyto(self, other: "NDArray | Context") -> "NDArray":
+        if isinstance(other, Context):
+            return NDArray(self.handle.copy_to_context(other.handle, 0))
+        self.handle.copy_into(*_operators.to_handles([other]), 0)
+        return other
+
+    def as_in_context(self, context: Context) -> "NDArray":
+        return self if context == self.context else self.copyto(context)
+
+    def tostype(self, stype: str) -> "NDArray":
+        if stype != self.stype:
+            raise unsupported(f"sparse arrays ({stype})")
+        return self.copy()
+
+    def reshape(self, *shape: Any, **keywords: Any) -> "NDArray":
+        """A view. The shape, one sequence or integers, may hold MXNet's codes from 0 to -4."""
+        if shape:
+            keywords["shape"] = shape[0] if len(shape) == 1 else shape
+        return _operators.invoke("NDArray.reshape", (self,), **keywords)
+
+    def _reshaped(self, name: str, inplace: bool, **attributes: Any) -> "NDArray":
+        result = _operators.invoke(name, (self,), **attributes)
+        return self.reshape(result.shape) if inplace else result
+
+    def flatten(self, inplace: bool = False) -> "NDArray":
+        return self._reshaped("Flatten", inplace)
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":
+        return self._reshaped("expand_dims", inplace, axis=axis)
+
+    def squeeze(self, axis: Any = None, inplace: bool = False) -> "NDArray":
+        return self._reshaped("squeeze", inplace, axis=axis)
+
+    @checked
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        if stype not in (None, self.stype):
+            raise unsupported(f"sparse gradients ({stype})")
+        if grad_req not in _GRAD_REQUESTS:
+            raise ValueError(f"grad_req must be write, add or null, not {grad_req!r}")
+        self.handle.attach_grad(_GRAD_REQUESTS[grad_req])
+
+    @checked
+    def detach(self) -> "NDArray":
+        return NDArray(self.handle.detach())
+
+    @checked
+    def backward(
+        self, out_grad: "NDArray | None" = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
+        """Computes gradients. Each operator keeps the mode of its forward pass."""
+        Tfg.backward(self.handle, _operators.to_handles(out_grad), retain_graph)
+
+    def __getitem__(self, key: Any) -> "NDArray":
+        try:
+            part = self.handle[_to_index(key)]
+            return NDArray(part if part.get_ndim() > 0 else part.reshape(1))
+        except GLib.Error as error:
+            raise _indexing_error(error) from None
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        handle = self.handle
+        try:
+            if not isinstance(value, NDArray):
+                handle[_to_index(key)] = value
+            elif type(key) is slice and key == _EVERYTHING:
+                handle.assign("...", value.handle)
+            else:
+                handle[_to_index(key)] = value.handle
+        except GLib.Error as error:
+            if not isinstance(value, NDArray) or value.context == self.context:
+                raise _indexing_error(error) from None
+            self[key] = value.copyto(self.context)
+
+    def __len__(self) -> int:
+        return len(self.handle)
+
+    def __iter__(self) -> Iterator["NDArray"]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __bool__(self) -> bool:
+        return self.size > 0 and bool(self.asscalar())
+
+    def __repr__(self) -> str:
+        return f"\n{self.asnumpy()}\n<NDArray {'x'.join(map(str, self.shape))} @{self.context}>"
+
+    def __reduce__(self) -> Any:
+        return _restore, (self.asnumpy(), self.context)
+
+    __add__, __radd__, __iadd__ = _arithmetic("broadcast_add", "_plus_scalar", "_plus_scalar")
+    __sub__, __rsub__, __isub__ = _arithmetic("broadcast_sub", "_minus_scalar", "_rminus_scalar")
+    __mul__, __rmul__, __imul__ = _arithmetic("broadcast_mul", "_mul_scalar", "_mul_scalar")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(
+        "broadcast_div", "_div_scalar", "_rdiv_scalar"
+    )
+    __mod__, __rmod__, __imod__ = _arithmetic("broadcast_mod", "_mod_scalar", "_rmod_scalar")
+    __pow__ = _binary("broadcast_power", "_power_scalar")
+    __rpow__ = _binary("broadcast_power", "_rpower_scalar", True)
+
+    __eq__ = _binary("broadcast_equal", "_equal_scalar")
+    __ne__ = _binary("broadcast_not_equal", "_not_equal_scalar")
+    __lt__ = _binary("broadcast_lesser", "_lesser_scalar")
+    __le__ = _binary("broadcast_lesser_equal", "_lesser_equal_scalar")
+    __gt__ = _binary("broadcast_greater", "_greater_scalar")
+    __ge__ = _binary("broadcast_greater_equal", "_greater_equal_scalar")
+    __hash__ = object.__hash__
+
+    def __neg__(self) -> "NDArray":
+        return _operators.invoke("negative", (self,))
+
+    def __abs__(self) -> "NDArray":
+        return _operators.invoke("abs", (self,))
+
+
+def _restore(values: Any, ctx: Context) -> NDArray:
+    return NDArray(Tfg.array(values, None, ctx.handle))
+
+
+def _method(name: str) -> Method:
+    return lambda *arguments, **keywords: _operators.function(name)(*arguments, **keywords)
+
+
+for _name in _METHODS.split():
+    setattr(NDArray, _name, _method(_name))
