@@ -38,7 +38,11 @@ G_DEFINE_ENUM_TYPE (TfgError,
  *
  * Returns: the quark
  */
-G_DEFINE_QUARK (tfg - error - quark, tfg_error)
+GQuark
+tfg_error_quark (void)
+{
+  return g_quark_from_static_string ("tfg-error-quark");
+}
 
 /* Any public function may be the first to make a message, so the domain is bound at load. */
 __attribute__ ((constructor)) static void

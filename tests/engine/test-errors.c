@@ -161,6 +161,12 @@ test_plain_instances_are_harmless (void)
   g_assert_null (tfg_cpu (-1, NULL));
 }
 
+static void
+test_the_domain_has_its_usual_name (void)
+{
+  g_assert_cmpstr (g_quark_to_string (TFG_ERROR), ==, "tfg-error-quark");
+}
+
 int
 main (int argc, char **argv)
 {
@@ -178,5 +184,6 @@ main (int argc, char **argv)
   g_test_add_func ("/errors/a-task-sees-only-its-own-inner-errors",
                    test_a_task_sees_only_its_own_inner_errors);
   g_test_add_func ("/errors/plain-instances-are-harmless", test_plain_instances_are_harmless);
+  g_test_add_func ("/errors/the-domain-has-its-usual-name", test_the_domain_has_its_usual_name);
   return g_test_run ();
 }
