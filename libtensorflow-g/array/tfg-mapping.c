@@ -71,7 +71,8 @@ pin (const TfgRawArray *array, guint8 *elements, gpointer data, GError **error)
  * @access: what will be done with the memory; for an overwrite its contents are unspecified
  * @error: where to store an error
  *
- * Waits until the array allows the access, and maps it.
+ * Waits until the array allows the access, and maps it. Mapping a whole array for an overwrite
+ * clears its error.
  *
  * Returns: (transfer full): the mapping
  */

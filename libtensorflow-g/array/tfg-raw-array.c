@@ -122,7 +122,7 @@ run_access (TfgRawTask *task, GError **error)
   const Access *access = task->payload;
   guint8 *data = tfg_storage_prepare (access->array->storage, access->use & TFG_USE_UPDATE, error);
 
-  task->wrote_nothing = TRUE;
+  task->wrote_nothing = data == NULL;
   return data != NULL &&
          access->func (access->array, data + access->array->offset, access->data, error);
 }

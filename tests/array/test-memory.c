@@ -148,6 +148,21 @@ test_contexts_are_distinct (void)
   g_assert_error (error, TFG_ERROR, TFG_ERROR_CONTEXT);
 }
 
+static void
+test_a_mapped_overwrite_mends_a_failed_array (void)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (TfgNDArray) array = doomed (100);
+
+  g_assert_null (tfg_ndarray_map (array, TFG_ACCESS_UPDATE, &error));
+  g_assert_error (error, TFG_ERROR, TFG_ERROR_INDEX);
+
+  g_autoptr (TfgMapping) mapping = tfg_ndarray_map (array, TFG_ACCESS_OVERWRITE, NULL);
+  for (int i = 0; i < 100; i++)
+    ((float *) tfg_mapping_get_memory (mapping))[i] = 3;
+  assert_all (array, 3);
+}
+
 int
 main (int argc, char **argv)
 {
@@ -163,6 +178,8 @@ main (int argc, char **argv)
                    test_an_impossible_allocation_fails_only_its_array);
   g_test_add_func ("/memory/temp-spaces-are-separate-and-returned",
                    test_temp_spaces_are_separate_and_returned);
+  g_test_add_func ("/memory/a-mapped-overwrite-mends-a-failed-array",
+                   test_a_mapped_overwrite_mends_a_failed_array);
   g_test_add_func ("/memory/contexts-are-distinct", test_contexts_are_distinct);
   return g_test_run ();
 }
