@@ -2,6 +2,7 @@
 
 #include "tfg-basic-ops-private.h"
 #include "tfg-eager-gradient-private.h"
+#include "tfg-launch-private.h"
 
 /* What one pass knows of a record. It is kept apart, since threads may share records. */
 typedef struct
@@ -65,7 +66,7 @@ accumulate (Pass *pass, TfgRecord *record, guint output, TfgRawArray *gradient, 
 
   gradient->storage = NULL;
 
-  /* They differ for a head gradient, and for a result that was written into a wider array. */
+  /* They differ for a result that was written into a wider array. */
   if ((term.type.dtype != dtype || term.storage->context != record->context) &&
       !tfg_raw_array_convert (&term, dtype, record->context, 0, error))
     return FALSE;
@@ -82,10 +83,38 @@ accumulate (Pass *pass, TfgRecord *record, guint output, TfgRawArray *gradient, 
                          NULL, sum, error);
 }
 
+/* Writes ones, or a copy of the given gradient, since that may be an array that the pass writes.
+ * The kernel ignores the head; as an input, it has the whole pass skipped if it has failed. */
+static gboolean
+push_head_gradient (const TfgRawArray *head,
+                    const TfgRawArray *given,
+                    const TfgRawArray *gradient,
+                    GError **error)
+{
+  TfgContext *context = gradient->storage->context;
+  TfgFullParams ones = { head->type.shape, TFG_SCALAR_INT (1), gradient->type.dtype };
+  gboolean copies = given->storage != NULL;
+  TfgLaunch launch = {
+    .name = "head_gradient",
+    .context = context,
+    .kernel = tfg_device_get_backend (context->device)->find_kernel (copies ? "copy" : "full"),
+    .params = &ones,
+    .params_size = sizeof ones,
+    .inputs = copies ? (const TfgRawArray[]){ *given, *head } : head,
+    .outputs = gradient,
+    .n_inputs = copies ? 2 : 1,
+    .n_outputs = 1,
+    .cost = 2 * tfg_shape_size (&head->type.shape),
+  };
+
+  return tfg_launch_push (&launch, NULL, error);
+}
+
 static gboolean
 add_head (Pass *pass, TfgNDArray *head, TfgNDArray *head_grad, GError **error)
 {
   g_auto (TfgRawArray) array = { 0 };
+  g_auto (TfgRawArray) given = { 0 };
   g_auto (TfgRawArray) gradient = { 0 };
   g_autoptr (TfgRecord) record = NULL;
   guint output;
@@ -98,16 +127,16 @@ add_head (Pass *pass, TfgNDArray *head, TfgNDArray *head_grad, GError **error)
         error, TFG_ERROR_GRADIENT,
         _ ("the array was not computed, while recording, from any array with a gradient attached"));
 
-  if (head_grad == NULL
-          ? !tfg_raw_array_init_full (&gradient, &array.type, 1, record->context, error)
-          : !tfg_ndarray_acquire (head_grad, &gradient, error))
+  if (head_grad != NULL && !tfg_ndarray_acquire (head_grad, &given, error))
     return FALSE;
-  if (!tfg_shape_equal (&gradient.type.shape, &array.type.shape))
+  if (head_grad != NULL && !tfg_shape_equal (&given.type.shape, &array.type.shape))
     return tfg_fail (error, TFG_ERROR_SHAPE,
                      _ ("the head has shape %s, but its gradient has shape %s"),
-                     TFG_SHAPE_TEXT (&array.type.shape), TFG_SHAPE_TEXT (&gradient.type.shape));
+                     TFG_SHAPE_TEXT (&array.type.shape), TFG_SHAPE_TEXT (&given.type.shape));
 
-  return accumulate (pass, record, output, &gradient, error);
+  tfg_raw_array_init (&gradient, &record->types[record->n_inputs + output], record->context);
+  return push_head_gradient (&array, &given, &gradient, error) &&
+         accumulate (pass, record, output, &gradient, error);
 }
 
 static int
@@ -210,7 +239,8 @@ run_pass (Pass *pass, gboolean retain, GError **error)
  *
  * Pushes the computation of the gradients of the heads' sum, each weighted by its gradient, with
  * respect to every array that they were computed from and that has a gradient attached. Each
- * operator's gradient sees the training flag that the operator was called with.
+ * operator's gradient sees the training flag that the operator was called with. If a head fails,
+ * the gradients that depend on it fail with that same error.
  *
  * Returns: %FALSE, with no gradient changed, if a value that is needed has been overwritten or
  *   freed, or if an operator has no gradient

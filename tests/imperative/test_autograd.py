@@ -202,11 +202,31 @@ def test_failed_forward_fails_the_gradient_until_the_next_pass():
     y.backward()
     with fails("INDEX", "7"):
         x.grad.wait()
-    # The gradient of the indexing met the same index in a task of its own.
-    with fails("INDEX", "7"):
-        ENGINE.wait_all()
+    ENGINE.wait_all()
     square(x).backward()
     assert x.grad.tolist() == [2, 4, 6]
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_failed_head_fails_every_gradient_with_its_one_error(weighted):
+    x, bias = leaf(), leaf([1.0])
+    with Tfg.record():
+        y = x[[7]] + bias
+    y.backward(Tfg.array([2.0]) if weighted else None)
+    with fails("INDEX", "7"):
+        ENGINE.wait_all()
+    ENGINE.wait_all()
+    with fails("INDEX", "7"):
+        bias.grad.wait()
+
+
+def test_head_gradient_may_be_a_gradient_that_the_pass_writes():
+    a, b = leaf(), leaf()
+    b.grad[...] = 1
+    with Tfg.record():
+        y = a + b * 2
+    y.backward(b.grad)
+    assert (a.grad.tolist(), b.grad.tolist()) == ([1, 1, 1], [2, 2, 2])
 
 
 def test_threads_record_on_their_own():
