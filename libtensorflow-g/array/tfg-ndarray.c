@@ -68,6 +68,7 @@ tfg_ndarray_finalize (GObject *object)
 {
   TfgNDArray *self = TFG_NDARRAY (object);
 
+  tfg_notice_finalize (&self->notice);
   if (self->history.node != NULL)
     self->history.node->unref (self->history.node);
   if (atomic_load_explicit (&self->holds, memory_order_relaxed))

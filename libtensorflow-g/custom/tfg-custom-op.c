@@ -87,6 +87,7 @@ tfg_custom_op_finalize (GObject *object)
 {
   TfgCustomOpPrivate *priv = get_private (TFG_CUSTOM_OP (object));
 
+  tfg_notice_finalize (&priv->outbox->notice);
   g_free (priv->declaration.name);
   g_strfreev (priv->declaration.arguments);
   g_strfreev (priv->declaration.outputs);

@@ -25,7 +25,7 @@ struct _TfgNotice
   /* Deliveries under way. */
   guint16 n_pins;
   guint8 due;
-  /* The owner was disposed too early, and has a reference that the next delivery drops. */
+  /* The owner was disposed too early, and has a reference that the last delivery drops. */
   guint8 kept;
   /* The owner has been disposed for good, and posting does nothing. */
   guint8 closed;
@@ -49,6 +49,10 @@ gboolean tfg_notice_get_outcome (TfgNotice *self, GError **error);
 /* For the owner's dispose. Returns TRUE if the owner has been revived for a signal that is still
  * to come, and must not chain up. */
 gboolean tfg_notice_dispose (TfgNotice *self, const guint *signals, guint n_signals);
+
+/* For the owner's finalize. If the signal came before that dispose had returned, GObject does not
+ * see the revival, and never disposes the owner again. */
+void tfg_notice_finalize (TfgNotice *self);
 
 void tfg_notice_enqueue_locked (TfgNotice *self);
 

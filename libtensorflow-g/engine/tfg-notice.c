@@ -74,6 +74,13 @@ tfg_notice_enqueue_locked (TfgNotice *self)
   tfg_main_queue_arm_locked (self->queue);
 }
 
+static gboolean
+is_coming (const TfgNotice *self)
+{
+  return self->due || self->n_pins > 0 || self->n_expected > 0 ||
+         (self->variable != NULL && get_variable (self)->n_pending_writes > 0);
+}
+
 void
 tfg_notice_deliver_locked (TfgNotice *self)
 {
@@ -90,7 +97,7 @@ tfg_notice_deliver_locked (TfgNotice *self)
   self->deliver (self);
   tfg_lock ();
 
-  if (owner != NULL && --self->n_pins == 0 && self->kept)
+  if (owner != NULL && --self->n_pins == 0 && self->kept && !is_coming (self))
     {
       self->kept = FALSE;
       tfg_unlock ();
@@ -112,11 +119,13 @@ has_handlers (GObject *object, const guint *signals, guint n_signals)
   return FALSE;
 }
 
-static gboolean
-is_coming (const TfgNotice *self)
+static void
+close_locked (TfgNotice *self)
 {
-  return self->due || self->n_pins > 0 || self->n_expected > 0 ||
-         (self->variable != NULL && get_variable (self)->n_pending_writes > 0);
+  tfg_list_remove (&self->link);
+  self->due = FALSE;
+  self->closed = TRUE;
+  self->variable = NULL;
 }
 
 gboolean
@@ -141,15 +150,28 @@ tfg_notice_dispose (TfgNotice *self, const guint *signals, guint n_signals)
 
   gboolean kept = self->kept;
   if (!kept)
-    {
-      tfg_list_remove (&self->link);
-      self->due = FALSE;
-      self->closed = TRUE;
-      self->variable = NULL;
-    }
+    close_locked (self);
   tfg_unlock ();
 
   if (reference != NULL)
     g_object_unref (reference);
   return kept;
+}
+
+void
+tfg_notice_finalize (TfgNotice *self)
+{
+  if (G_LIKELY (self->closed))
+    return;
+
+  /* A delivery that is under way finds no handler left, and so ends at once. */
+  tfg_lock ();
+  close_locked (self);
+  while (self->n_pins > 0)
+    {
+      tfg_unlock ();
+      g_thread_yield ();
+      tfg_lock ();
+    }
+  tfg_unlock ();
 }

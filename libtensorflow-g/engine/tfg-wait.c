@@ -180,6 +180,14 @@ tfg_wait_block_locked (TfgWait *self, TfgThread *thread, gint64 timeout_us, GErr
 
       if (thread->task != NULL || thread->n_deferred > 0)
         stuck = tfg_wait_find_deadlock_locked (self, thread, &needed);
+      /* A task that has started cannot be taken back. Its own wait is in the cycle too, and finds
+       * that out once this thread sleeps. */
+      if (stuck != NULL && self->kind == TFG_WAIT_TASK && self->task->state == TFG_TASK_RUNNING)
+        {
+          tfg_waits_wake_locked ();
+          tfg_wait_park_locked (self, thread, deadline);
+          continue;
+        }
       if (stuck != NULL)
         {
           set_deadlock_error (stuck, error);

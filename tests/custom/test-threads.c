@@ -264,6 +264,92 @@ test_many_calls_from_many_threads (void)
   g_assert_cmpuint (mallinfo2 ().uordblks, <, heap_before + (8 << 20));
 }
 
+/* Its dispose lets the main loop run before it returns, as another thread's loop may. */
+typedef TfgCustomOp SlowToGo;
+typedef TfgCustomOpClass SlowToGoClass;
+
+GType slow_to_go_get_type (void);
+G_DEFINE_TYPE (SlowToGo, slow_to_go, TFG_TYPE_CUSTOM_OP)
+
+static void
+slow_to_go_dispose (GObject *object)
+{
+  G_OBJECT_CLASS (slow_to_go_parent_class)->dispose (object);
+  iterate_while_due ();
+}
+
+static gboolean
+slow_to_go_forward (TfgCustomOp *self, TfgCall *call, GError **error)
+{
+  return copy_forward (call, NULL, error);
+}
+
+static void
+slow_to_go_class_init (SlowToGoClass *klass)
+{
+  G_OBJECT_CLASS (klass)->dispose = slow_to_go_dispose;
+  klass->forward = slow_to_go_forward;
+}
+
+static void
+slow_to_go_init (SlowToGo *self)
+{
+}
+
+static void
+test_signals_may_come_while_the_operator_is_disposed (void)
+{
+  TfgCustomOp *op = g_object_new (slow_to_go_get_type (), NULL);
+  g_autoptr (TfgNDArray) input = filled (4, 1);
+  Counter completed = { 0 };
+
+  g_signal_connect_swapped (op, "completed", G_CALLBACK (count_signal), &completed);
+  for (int i = 0; i < 3; i++)
+    g_object_unref (apply (op, input));
+  wait_all ();
+
+  g_object_unref (op);
+  iterate_while_due ();
+  g_assert_cmpuint (counter_get (&completed), ==, 3);
+}
+
+static TfgVariable *awaited_by_infer;
+
+/* The ready task has every wait look again, so that either side may be first to see the cycle. */
+static gboolean
+infer_after_its_caller (TfgInferCall *call, GError **error)
+{
+  static Counter bystanders;
+
+  push_on_main (NULL, TFG_ACCESS_READ, count_task, &bystanders);
+  return tfg_variable_wait (awaited_by_infer, error);
+}
+
+static gboolean
+apply_in_task (TfgCompletion *completion, gpointer op, GError **error)
+{
+  g_autoptr (TfgNDArray) input = filled (4, 1);
+  g_autoptr (TfgNDArray) output = tfg_custom_op_apply (op, &input, 1, error);
+
+  return output != NULL;
+}
+
+static void
+test_infer_that_waits_for_its_caller_fails (void)
+{
+  g_autoptr (TfgCustomOp) op = function_op_new (copy_forward, NULL, infer_after_its_caller, NULL);
+  g_autoptr (TfgVariable) variable = tfg_variable_new ();
+  g_autoptr (GError) error = NULL;
+
+  awaited_by_infer = variable;
+  tfg_custom_op_set_affinity (op, TFG_AFFINITY_MAIN_CONTEXT);
+  push_on (variable, TFG_ACCESS_UPDATE, apply_in_task, op);
+
+  g_assert_false (tfg_variable_wait (variable, &error));
+  g_assert_error (error, TFG_ERROR, TFG_ERROR_WOULD_DEADLOCK);
+  wait_all ();
+}
+
 int
 main (int argc, char **argv)
 {
@@ -285,5 +371,9 @@ main (int argc, char **argv)
   g_test_add_func ("/custom/a-pool-operator-applies-a-main-context-one",
                    test_a_pool_operator_applies_a_main_context_one);
   g_test_add_func ("/custom/many-calls-from-many-threads", test_many_calls_from_many_threads);
+  g_test_add_func ("/custom/signals-may-come-while-the-operator-is-disposed",
+                   test_signals_may_come_while_the_operator_is_disposed);
+  g_test_add_func ("/custom/infer-that-waits-for-its-caller-fails",
+                   test_infer_that_waits_for_its_caller_fails);
   return g_test_run ();
 }
