@@ -2,6 +2,7 @@
 
 #include "tfg-ndarray.h"
 #include "tfg-raw-array-private.h"
+#include "tfg-shared-private.h"
 
 /* Where autograd's record of how an array came about begins. */
 typedef struct _TfgHistoryNode
@@ -16,6 +17,14 @@ typedef struct
   /* The storage's version when this was recorded. */
   guint version;
 } TfgHistory;
+
+/* The array that a recorded view is part of. It is boxed, so that it can be held on to under the
+ * history's lock. */
+typedef struct
+{
+  TfgShared shared;
+  TfgNDArray *array;
+} TfgParent;
 
 struct _TfgNDArray
 {
@@ -33,6 +42,8 @@ struct _TfgNDArray
   atomic_bool has_history;
   atomic_flag history_lock;
   TfgHistory history;
+  /* Only for a view that was made while recording. It is dropped under the same lock. */
+  _Atomic (TfgParent *) parent;
 };
 
 /* Takes the hold of @raw. With @unwritten, no other thread knows the storage yet, and "ready" is
@@ -57,3 +68,5 @@ tfg_ndarray_unlock_history (TfgNDArray *self)
 
 /* Takes the reference in @history. */
 void tfg_ndarray_set_history (TfgNDArray *self, TfgHistory history);
+
+void tfg_ndarray_forget_parent (TfgNDArray *self);

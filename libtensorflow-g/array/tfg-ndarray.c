@@ -71,6 +71,7 @@ tfg_ndarray_finalize (GObject *object)
   tfg_notice_finalize (&self->notice);
   if (self->history.node != NULL)
     self->history.node->unref (self->history.node);
+  tfg_ndarray_forget_parent (self);
   if (atomic_load_explicit (&self->holds, memory_order_relaxed))
     tfg_storage_unhold (self->raw.storage);
   g_clear_pointer (&self->raw.storage, tfg_storage_unref);
@@ -223,6 +224,19 @@ tfg_ndarray_set_history (TfgNDArray *self, TfgHistory history)
     previous->unref (previous);
 }
 
+void
+tfg_ndarray_forget_parent (TfgNDArray *self)
+{
+  if (atomic_load_explicit (&self->parent, memory_order_relaxed) == NULL)
+    return;
+
+  tfg_ndarray_lock_history (self);
+  TfgParent *parent = atomic_exchange (&self->parent, NULL);
+  tfg_ndarray_unlock_history (self);
+
+  g_clear_pointer (&parent, tfg_shared_unref);
+}
+
 /**
  * tfg_ndarray_get_shape:
  * @self: an array
@@ -324,6 +338,7 @@ tfg_ndarray_release (TfgNDArray *self)
   if (atomic_exchange (&self->holds, FALSE))
     {
       tfg_ndarray_set_history (self, (TfgHistory){ 0 });
+      tfg_ndarray_forget_parent (self);
       tfg_storage_unhold (self->raw.storage);
     }
 }

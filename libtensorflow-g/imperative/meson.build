@@ -24,4 +24,5 @@ sources += files(
   'tfg-record.c',
   'tfg-reductions.c',
   'tfg-shaping.c',
+  'tfg-view-record.c',
 )

@@ -12,9 +12,11 @@
  * tfg_backward(). Recording and the training flag, which dropout and batch normalization follow,
  * are independent, and belong to the thread.
  *
- * While recording, an operation may write into an array that is neither a view nor has a gradient
- * attached; the array then stands for the new result. A backward pass that needs a value which has
- * been overwritten since is an error, never a wrong gradient.
+ * While recording, an operation may write into an array that has no gradient attached, or into a
+ * view of one; the array and its views then stand for the new values. A view that was made while
+ * not recording, or by tfg_ndarray_detach(), is a constant, and takes no recorded result. A
+ * backward pass that needs a value which has been overwritten since is an error, never a wrong
+ * gradient.
  */
 
 G_DEFINE_ENUM_TYPE (TfgGradRequest,
@@ -118,6 +120,7 @@ tfg_ndarray_attach_grad (TfgNDArray *self, TfgGradRequest request, GError **erro
                                   request);
     }
 
+  tfg_ndarray_forget_parent (self);
   tfg_ndarray_set_record (self, leaf, 0);
   return TRUE;
 }

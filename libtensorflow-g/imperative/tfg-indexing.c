@@ -5,6 +5,7 @@
 #include "tfg-autograd.h"
 #include "tfg-index-private.h"
 #include "tfg-invoke-private.h"
+#include "tfg-record-private.h"
 
 /**
  * SECTION:tfg-indexing
@@ -271,6 +272,24 @@ are_same_elements (const TfgRawArray *a, const TfgRawArray *b)
          tfg_shape_equal (&a->type.shape, &b->type.shape);
 }
 
+/* Whether @values are that very slice of @self, to autograd too. */
+static gboolean
+is_recorded_slice (TfgNDArray *self, const TfgSliceParams *slice, TfgNDArray *values)
+{
+  g_autoptr (TfgNDArray) parent = tfg_view_get_parent (self);
+  g_autoptr (TfgNDArray) parent_of_values = tfg_view_get_parent (values);
+  TfgRawArray part = self->raw;
+  gint64 offset;
+
+  if (parent_of_values != (parent != NULL ? parent : self) ||
+      !tfg_slice_is_contiguous (slice, &self->raw.type.shape, &offset))
+    return FALSE;
+
+  part.offset += offset * tfg_dtype_size (part.type.dtype);
+  part.type.shape = tfg_slice_get_shape (slice);
+  return are_same_elements (&part, &values->raw);
+}
+
 static gboolean
 assign_slice (TfgNDArray *self, const TfgIndex *index, TfgNDArray *given, GError **error)
 {
@@ -293,6 +312,8 @@ assign_slice (TfgNDArray *self, const TfgIndex *index, TfgNDArray *given, GError
              (are_same_elements (&view->raw, &values->raw) || overwrite (view, values, error));
     }
 
+  if (is_recorded_slice (self, &index->slice, values))
+    return TRUE;
   if (whole)
     return overwrite (self, values, error);
   return separate (&values, self, error) && run_into (&self, &tfg_op_slice_assign, &index->slice,

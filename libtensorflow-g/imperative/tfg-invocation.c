@@ -32,7 +32,7 @@ acquire_inputs (Run *run, GError **error)
       if (!tfg_ndarray_acquire (invocation->inputs[i], &run->call.inputs[i], error))
         return FALSE;
       if (run->recording && !(invocation->op->flags & TFG_OP_CONSTANT))
-        run->call.inference.recording |= atomic_load (&invocation->inputs[i]->has_history);
+        run->call.inference.recording |= tfg_ndarray_has_record (invocation->inputs[i]);
     }
   return TRUE;
 }
@@ -51,16 +51,20 @@ choose_context (const TfgInvocation *invocation)
 static gboolean
 check_recorded_write (Run *run, TfgNDArray *array, GError **error)
 {
-  g_autoptr (TfgRecord) leaf = tfg_ndarray_get_leaf (array);
+  g_autoptr (TfgNDArray) parent = tfg_view_get_parent (array);
+  TfgNDArray *whole = parent != NULL ? parent : array;
+  g_autoptr (TfgRecord) leaf = tfg_ndarray_get_leaf (whole);
+  g_autoptr (TfgRecord) rest = NULL;
+  guint output;
 
   if (leaf != NULL)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
                      _ ("an array with a gradient attached cannot be written while recording"));
-  if (run->call.inference.recording && array->is_view)
+  if (run->call.inference.recording && whole->is_view)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
-                     _ ("a recorded result cannot be written into a view; assign it to the array "
-                        "that the view is of"));
-  return TRUE;
+                     _ ("a recorded result cannot be written into a view that is detached or was "
+                        "made while not recording; assign it to the array that the view is of"));
+  return parent == NULL || tfg_ndarray_get_own_record (parent, &rest, &output, error);
 }
 
 static gboolean
@@ -177,6 +181,9 @@ create_results (Run *run)
         tfg_raw_array_init_shared (&raw, &run->call.outputs[i]);
         run->results[i].created = tfg_ndarray_wrap (&raw, !is_view);
         run->results[i].created->is_view = is_view;
+        if (is_view && run->recording && !(run->invocation->op->flags & TFG_OP_CONSTANT) &&
+            run->call.outputs[i].storage == run->invocation->inputs[0]->raw.storage)
+          tfg_view_set_parent (run->results[i].created, run->invocation->inputs[0]);
       }
 }
 
@@ -224,6 +231,8 @@ publish_results (Run *run)
         tfg_ndarray_set_record (output, run->record, i);
       else if (run->recording && given)
         tfg_ndarray_set_record (output, NULL, 0);
+      if (run->recording && given)
+        tfg_view_record_write (output);
     }
 }
 

@@ -68,6 +68,13 @@ TfgRecord *tfg_record_new_leaf (TfgNDArray *grad, TfgGradRequest request);
  * not yet cast. */
 TfgRecord *tfg_record_new (const TfgRawCall *call, TfgNDArray *const *arrays, GError **error);
 
+/* For a step that pushes nothing and saves nothing. It takes the inputs' records as they are. */
+TfgRecord *tfg_record_new_link (const TfgOp *op,
+                                gconstpointer params,
+                                TfgNDArray *const *inputs,
+                                guint n_inputs,
+                                TfgNDArray *output);
+
 /* Bit i: the gradient needs that input or output. */
 void tfg_record_choose_saved (const TfgRecord *self, guint32 *inputs, guint32 *outputs);
 
@@ -88,10 +95,28 @@ gboolean tfg_record_take_saved (TfgRecord *self,
 /* Gets the array's record, with a reference, and which output of it the array is. The record is
  * NULL if it has none. Fails if the array has been written since. */
 gboolean
-tfg_ndarray_get_record (TfgNDArray *self, TfgRecord **record, guint *output, GError **error);
+tfg_ndarray_get_own_record (TfgNDArray *self, TfgRecord **record, guint *output, GError **error);
 
 /* The array's record with a reference, if that is a leaf. */
 TfgRecord *tfg_ndarray_get_leaf (TfgNDArray *self);
 
 /* @record may be NULL. */
 void tfg_ndarray_set_record (TfgNDArray *self, TfgRecord *record, guint output);
+
+/* tfg-view-record.c */
+
+/* Like tfg_ndarray_get_own_record(), but a view whose own is out of date follows its parent's. */
+gboolean
+tfg_ndarray_get_record (TfgNDArray *self, TfgRecord **record, guint *output, GError **error);
+
+/* Whether that would give a record or fail. */
+gboolean tfg_ndarray_has_record (TfgNDArray *self);
+
+/* With a reference; NULL if there is none or it has been released. */
+TfgNDArray *tfg_view_get_parent (TfgNDArray *view);
+
+/* Makes a new view of @source a part of the same array as that. */
+void tfg_view_set_parent (TfgNDArray *view, TfgNDArray *source);
+
+/* Tells the parent, if there is one, that the view has just been given a new record or none. */
+void tfg_view_record_write (TfgNDArray *view);

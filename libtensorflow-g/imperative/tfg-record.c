@@ -45,10 +45,17 @@ unref_node (TfgHistoryNode *node)
   tfg_record_unref ((TfgRecord *) node);
 }
 
+static guint64
+take_sequence (void)
+{
+  static _Atomic guint64 n_records;
+
+  return atomic_fetch_add_explicit (&n_records, 1, memory_order_relaxed) + 1;
+}
+
 static TfgRecord *
 allocate (guint n_inputs, guint n_outputs, gsize params_size)
 {
-  static _Atomic guint64 n_records;
   gsize n_operands = n_inputs + n_outputs;
   TfgRecord *self =
       g_malloc (sizeof *self + n_inputs * sizeof (TfgEdge) +
@@ -57,7 +64,6 @@ allocate (guint n_inputs, guint n_outputs, gsize params_size)
   *self = (TfgRecord){
     .node = { unref_node },
     .ref_count = 1,
-    .sequence = atomic_fetch_add_explicit (&n_records, 1, memory_order_relaxed),
     .n_inputs = n_inputs,
     .n_outputs = n_outputs,
     .edges = (TfgEdge *) (self + 1),
@@ -82,6 +88,48 @@ tfg_record_new_leaf (TfgNDArray *grad, TfgGradRequest request)
   self->types[0] = grad->raw.type;
   self->grad = grad;
   self->request = request;
+  return self;
+}
+
+static TfgHistory
+ref_history (TfgNDArray *self)
+{
+  TfgHistory history = { 0 };
+
+  if (atomic_load_explicit (&self->has_history, memory_order_relaxed))
+    {
+      tfg_ndarray_lock_history (self);
+      history = self->history;
+      if (history.node != NULL)
+        tfg_record_ref ((TfgRecord *) history.node);
+      tfg_ndarray_unlock_history (self);
+    }
+  return history;
+}
+
+TfgRecord *
+tfg_record_new_link (const TfgOp *op,
+                     gconstpointer params,
+                     TfgNDArray *const *inputs,
+                     guint n_inputs,
+                     TfgNDArray *output)
+{
+  TfgRecord *self = allocate (n_inputs, 1, op->params_size);
+
+  self->op = op;
+  self->context = tfg_ndarray_get_context (output);
+  self->types[n_inputs] = output->raw.type;
+  memcpy ((gpointer) self->params, params, op->params_size);
+
+  for (guint i = 0; i < n_inputs; i++)
+    {
+      TfgHistory history = ref_history (inputs[i]);
+
+      self->types[i] = inputs[i]->raw.type;
+      self->edges[i] = (TfgEdge){ (TfgRecord *) history.node, history.output,
+                                  inputs[i]->raw.type.dtype, self->context };
+    }
+  self->sequence = take_sequence ();
   return self;
 }
 
@@ -111,6 +159,9 @@ tfg_record_new (const TfgRawCall *call, TfgNDArray *const *arrays, GError **erro
       if (!tfg_ndarray_get_record (arrays[i], &edge->source, &edge->output, error))
         return NULL;
     }
+
+  /* Last, since getting a view's record may make one. */
+  self->sequence = take_sequence ();
   return g_steal_pointer (&self);
 }
 
@@ -228,24 +279,8 @@ tfg_record_take_saved (TfgRecord *self,
   return sound;
 }
 
-static TfgHistory
-ref_history (TfgNDArray *self)
-{
-  TfgHistory history = { 0 };
-
-  if (atomic_load_explicit (&self->has_history, memory_order_relaxed))
-    {
-      tfg_ndarray_lock_history (self);
-      history = self->history;
-      if (history.node != NULL)
-        tfg_record_ref ((TfgRecord *) history.node);
-      tfg_ndarray_unlock_history (self);
-    }
-  return history;
-}
-
 gboolean
-tfg_ndarray_get_record (TfgNDArray *self, TfgRecord **record, guint *output, GError **error)
+tfg_ndarray_get_own_record (TfgNDArray *self, TfgRecord **record, guint *output, GError **error)
 {
   TfgHistory history = ref_history (self);
   g_autoptr (TfgRecord) found = (TfgRecord *) history.node;
