@@ -31,6 +31,8 @@ typedef struct _TfgStorage
 
   /* Changes whenever a write is pushed, which tells autograd that a saved value is gone. */
   atomic_uint version;
+  /* For an alias: the version of @base once its task had been pushed. */
+  guint base_version;
 
   /* Serves as the memory if it is large enough. */
   _Alignas(16) guint8 small[64];
@@ -70,27 +72,33 @@ tfg_storage_try_hold (TfgStorage *self)
 void tfg_storage_unhold (TfgStorage *self);
 void tfg_storage_unref (TfgStorage *self);
 
-/* Writes to an alias count as its base's only once the two share a variable again: until then
- * they are all part of the one write that the task stands for. */
-static inline atomic_uint *
-tfg_storage_get_version_counter (TfgStorage *self)
+/* An alias and its base see each other's writes only once they share a variable again: until then
+ * the alias's are all part of the one write that the task stands for, and the base's come later. */
+static inline gboolean
+tfg_storage_has_rejoined (TfgStorage *self)
 {
-  while (G_UNLIKELY (self->base != NULL) && atomic_load (&self->variable->successor) != NULL)
-    self = self->base;
-  return &self->version;
+  return G_UNLIKELY (self->base != NULL) && atomic_load (&self->variable->successor) != NULL;
 }
 
+/* Rejoining does not change it, unless the base has been written since the task was pushed. */
 static inline guint
 tfg_storage_get_version (TfgStorage *self)
 {
-  return atomic_load_explicit (tfg_storage_get_version_counter (self), memory_order_relaxed);
+  guint version = 0;
+
+  for (; tfg_storage_has_rejoined (self); self = self->base)
+    version += atomic_load_explicit (&self->version, memory_order_relaxed) - self->base_version;
+  return version + atomic_load_explicit (&self->version, memory_order_relaxed);
 }
 
 /* Two writes that are pushed at once may count as one, which still changes the version. */
 static inline void
 tfg_storage_count_write (TfgStorage *self)
 {
-  atomic_store_explicit (tfg_storage_get_version_counter (self), tfg_storage_get_version (self) + 1,
+  while (tfg_storage_has_rejoined (self))
+    self = self->base;
+  atomic_store_explicit (&self->version,
+                         atomic_load_explicit (&self->version, memory_order_relaxed) + 1,
                          memory_order_relaxed);
 }
 

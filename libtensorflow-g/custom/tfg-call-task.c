@@ -1,8 +1,9 @@
 #include "config.h"
 
+#include "tfg-autograd.h"
 #include "tfg-call-private.h"
 #include "tfg-lock-private.h"
-#include "tfg-ndarray-private.h"
+#include "tfg-record-private.h"
 
 static TfgCompletion *
 new_completion (TfgRawTask *task)
@@ -119,6 +120,7 @@ add_array (TfgRawTask *task, TfgRole role, guint index, const TfgRawArray *array
       alias->variable->read_only = FALSE;
       tfg_storage_count_write (array->storage);
     }
+  alias->base_version = tfg_storage_get_version (alias->base);
 }
 
 static gboolean
@@ -128,7 +130,8 @@ check_accumulation (const TfgRawCall *call, const TfgCustomParams *params, GErro
     {
       if (params->application->requests[i] != TFG_WRITE_REQUEST_ADD)
         continue;
-      if (call->inference.recording)
+      if (call->inference.recording ||
+          (tfg_is_recording () && tfg_ndarray_has_record (params->given_outputs[i])))
         return tfg_fail (error, TFG_ERROR_GRADIENT, _ ("adding to an output cannot be recorded"));
       if (call->outputs[i].storage != params->given_outputs[i]->raw.storage)
         return tfg_fail (

@@ -349,3 +349,54 @@ def test_a_call_that_is_running_at_exit_finishes():
         Slow()(Tfg.ones(1))
     """
     assert output_of(script, prelude=SCALE) == "finished 2.0"
+
+
+class Cube(Tfg.CustomOp):
+    """Has autograd work out its backward."""
+
+    def do_forward(self, call):
+        x = call.state.x = call.inputs[0]
+        x.attach_grad()
+        with Tfg.record():
+            call.state.y = x * x * x
+        call.assign(0, call.state.y)
+
+    def do_backward(self, call):
+        call.state.y.backward(call.output_grads[0])
+        call.assign(0, call.state.x.grad)
+
+
+def test_graph_recorded_in_forward_serves_backward():
+    x = Tfg.array([1.0, 2.0])
+    x.attach_grad()
+    with Tfg.record():
+        y = Cube().apply([x * 2])
+    y.backward()
+    assert x.grad.tolist() == [24, 96]
+
+
+def test_kept_graph_sees_a_write_that_was_pushed_during_its_call():
+    kept, written = [], threading.Event()
+
+    class Keep(Tfg.CustomOp):
+        def do_forward(self, call):
+            assert ENGINE.props.kind == Tfg.EngineKind.NAIVE or written.wait(PATIENCE)
+            x = call.inputs[0]
+            x.attach_grad()
+            with Tfg.record():
+                kept.append(x * x)
+
+    x = Tfg.array([1.0, 2.0])
+    Keep().apply([x])
+    x += 1
+    written.set()
+    ENGINE.wait_all()
+    with pytest.raises(GLib.Error, match="overwritten"):
+        kept[0].backward()
+
+
+def test_adding_a_constant_to_a_recorded_output_is_refused():
+    x = Tfg.array([1.0, 2.0])
+    x.attach_grad()
+    with Tfg.record(), pytest.raises(GLib.Error, match="adding"):
+        Scale().apply_into([x.detach()], [x * 2], [Tfg.WriteRequest.ADD])
