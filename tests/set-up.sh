@@ -16,10 +16,11 @@ python=/usr/bin/python3
 
 library_packages=(gcc libc6-dev meson ninja-build pkgconf gettext libglib2.0-dev libdnnl-dev
   libsysprof-4-dev)
-python_packages=(gobject-introspection libgirepository1.0-dev python3-gi python3-numpy)
+python_packages=(gobject-introspection libgirepository1.0-dev python3-gi python3-numpy python3-dev
+  python-gi-dev)
 vala_packages=(valac)
 gjs_packages=(gobject-introspection libgirepository1.0-dev gjs)
-peer_packages=(libopenblas-dev libstarpu-dev)
+peer_packages=(libopenblas-dev libstarpu-dev libtbb-dev g++)
 
 # Tests ask for more memory than there is, and expect an error.
 export ASAN_OPTIONS=allocator_may_return_null=1:detect_stack_use_after_return=1

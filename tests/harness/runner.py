@@ -113,6 +113,15 @@ def with_numpy_2(jobs: list[Job], python: str) -> list[Job]:
     ]
 
 
+def without_extension(jobs: list[Job]) -> list[Job]:
+    environment = {"TFG_PYTHON_EXTENSION": "0"}
+    return [
+        replace(job, name=f"{job.name} no-extension", environment=job.environment | environment)
+        for job in jobs
+        if job.suite == "pytest" and job.name.startswith("bindings/")
+    ]
+
+
 def with_sanitized_library(jobs: list[Job], library: str) -> list[Job]:
     runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     # Python frees little at exit, and a captured report would die with the process.
@@ -287,7 +296,7 @@ def main() -> int:
     if arguments.full:
         jobs = [in_full(job) for job in jobs]
 
-    repeats = []
+    repeats = without_extension(jobs)
     if arguments.numpy_2:
         repeats += with_numpy_2(jobs, arguments.numpy_2)
     if arguments.sanitized:

@@ -6,6 +6,7 @@ from typing import Any
 from ._conversion import array, is_numpy
 from ._introspected import Array, raw
 from ._operators import NUMBERS
+from ._shortcuts import shorten
 
 _invoke = raw.invoke
 _invoke_full = raw.invoke_full
@@ -48,7 +49,7 @@ def _binary(name: str) -> Binary:
             return _invoke(name, (self,), [f"scalar={other}"])
         return general(self, other)
 
-    return method
+    return shorten("binary", method, name, name != "matmul")
 
 
 def _in_place(name: str) -> Binary:
@@ -59,15 +60,16 @@ def _in_place(name: str) -> Binary:
         _invoke_full(name, call[0], call[1], (self,), None, 0)
         return self
 
-    return method
+    return shorten("in_place", method, name, name != "matmul")
 
 
 def _all_forms(name: str) -> tuple[Binary, Binary, Binary]:
-    return _binary(name), _general(name, True), _in_place(name)
+    reflected = shorten("reflected", _general(name, True), name, name != "matmul")
+    return _binary(name), reflected, _in_place(name)
 
 
 def _unary(name: str) -> Callable[[Array], Array]:
-    return lambda self: _invoke(name, (self,), None)
+    return shorten("function", lambda self: _invoke(name, (self,), None), name, 1, frozenset())
 
 
 class ArithmeticMixin:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ._conversion import array, dtype_name, is_numpy
 from ._introspected import Array, Context, raw
+from ._shortcuts import shorten
 
 NUMBERS = (int, float, bool)
 
@@ -150,7 +151,9 @@ def _custom_function(name: str, description: str) -> Callable[..., Any]:
     ) -> Any:
         arrays = [v if isinstance(v, _NDArray) else array(v, None, context) for v in inputs]
         given = [out] if isinstance(out, _NDArray) else out or ()
-        outputs = _invoke_full(name, arrays, format_parameters(parameters), given, context, priority)
+        outputs = _invoke_full(
+            name, arrays, format_parameters(parameters), given, context, priority
+        )
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     invoke.__name__ = invoke.__qualname__ = name
@@ -198,7 +201,7 @@ def _built_in_function(name: str) -> Callable[..., Any]:
     invoke.__module__ = "gi.repository.Tfg"
     invoke.__doc__ = operator.describe()
     vars(invoke)["__signature__"] = operator.signature()
-    return invoke
+    return shorten("function", invoke, name, n_inputs, frozenset(operator.parameters))
 
 
 def add_functions(module: ModuleType) -> None:

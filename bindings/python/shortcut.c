@@ -1,0 +1,457 @@
+/* The module _tensorflow_g. A Shortcut wraps a function of the package tensorflow_g. It hands the
+ * commonest arguments straight to the library, and all others to that function. */
+
+#include <Python.h>
+#include <pygobject.h>
+
+#include "tensorflow-g.h"
+
+#define MAX_INPUTS 8
+#define MAX_PARAMETERS 12
+#define PARAMETER_SIZE 96
+
+typedef TfgNDArray *(*BinaryFunc) (TfgNDArray *self, TfgNDArray *other, GError **error);
+
+typedef struct
+{
+  PyObject ob_base;
+  vectorcallfunc call;
+  PyObject *dict;
+  PyObject *general;
+  char *name;
+
+  /* For a function: the keywords that are parameters, and how many inputs may come before them. */
+  PyObject *keywords;
+  Py_ssize_t n_inputs;
+
+  /* For arithmetic. */
+  gboolean takes_scalar;
+  BinaryFunc typed;
+} Shortcut;
+
+typedef struct
+{
+  TfgNDArray *inputs[MAX_INPUTS];
+  gsize n_inputs;
+  const char *parameters[MAX_PARAMETERS + 1];
+  gsize n_parameters;
+  char texts[MAX_PARAMETERS][PARAMETER_SIZE];
+} Call;
+
+/* Tfg.NDArray, once one has been seen: it does not exist yet when its methods are made. */
+static PyTypeObject *array_type;
+
+static void
+call_init (Call *call)
+{
+  call->n_inputs = call->n_parameters = 0;
+  call->parameters[0] = NULL;
+}
+
+static gboolean
+add_input (Call *call, PyObject *value)
+{
+  if (G_UNLIKELY (Py_TYPE (value) != array_type))
+    {
+      if (array_type != NULL || !PyObject_TypeCheck (value, &PyGObject_Type) ||
+          !TFG_IS_NDARRAY (pygobject_get (value)))
+        return FALSE;
+      array_type = (PyTypeObject *) Py_NewRef (pygobject_lookup_class (TFG_TYPE_NDARRAY));
+    }
+
+  call->inputs[call->n_inputs] = (TfgNDArray *) pygobject_get (value);
+  return call->inputs[call->n_inputs++] != NULL;
+}
+
+static void
+add_text (Call *call, const char *text)
+{
+  call->parameters[call->n_parameters++] = text;
+  call->parameters[call->n_parameters] = NULL;
+}
+
+/* The writers give the new end of the text. They give NULL, and pass it on, if the text would pass
+ * @limit or the value is not one of theirs. */
+
+static char *
+write_text (char *end, const char *limit, const char *text, gsize length)
+{
+  return end != NULL && length < (gsize) (limit - end) ? mempcpy (end, text, length) : NULL;
+}
+
+static char *
+write_integer (char *end, const char *limit, gint64 value, guint base)
+{
+  char digits[24];
+  char *first = digits + sizeof digits;
+  guint64 rest = value < 0 ? -(guint64) value : (guint64) value;
+
+  do
+    *--first = "0123456789abcdef"[rest % base];
+  while ((rest /= base) > 0);
+  if (value < 0)
+    *--first = '-';
+  return write_text (end, limit, first, digits + sizeof digits - first);
+}
+
+/* In hexadecimal, which is exact, and several times cheaper to write and read than decimal. */
+static char *
+write_finite (char *end, const char *limit, double value)
+{
+  int exponent;
+  gint64 mantissa = (gint64) (frexp (fabs (value), &exponent) * 0x1p53);
+
+  end = signbit (value) ? write_text (end, limit, "-0x", 3) : write_text (end, limit, "0x", 2);
+  end = write_text (write_integer (end, limit, mantissa, 16), limit, "p", 1);
+  return write_integer (end, limit, exponent - 53, 10);
+}
+
+static char *
+write_int (char *end, const char *limit, PyObject *value)
+{
+  int overflow = 1;
+  gint64 number = PyLong_CheckExact (value) ? PyLong_AsLongLongAndOverflow (value, &overflow) : 0;
+
+  return overflow == 0 ? write_integer (end, limit, number, 10) : NULL;
+}
+
+static char *
+write_ints (char *end, const char *limit, PyObject *tuple)
+{
+  end = write_text (end, limit, "(", 1);
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE (tuple); i++)
+    end = write_int (write_text (end, limit, ",", i > 0), limit, PyTuple_GET_ITEM (tuple, i));
+  return write_text (end, limit, ")", 1);
+}
+
+static char *
+write_str (char *end, const char *limit, PyObject *value)
+{
+  PyObject *text = PyObject_Str (value);
+  Py_ssize_t length = 0;
+  const char *bytes = text != NULL ? PyUnicode_AsUTF8AndSize (text, &length) : NULL;
+
+  if (bytes == NULL)
+    PyErr_Clear ();
+  end = bytes != NULL && strlen (bytes) == (gsize) length ? write_text (end, limit, bytes, length)
+                                                          : NULL;
+  Py_XDECREF (text);
+  return end;
+}
+
+static gboolean
+finish_text (Call *call, char *end)
+{
+  if (end == NULL)
+    return FALSE;
+  *end = '\0';
+  add_text (call, call->texts[call->n_parameters]);
+  return TRUE;
+}
+
+static gboolean
+add_parameter (Call *call, PyObject *name, PyObject *value)
+{
+  char *end = call->texts[call->n_parameters];
+  const char *limit = end + PARAMETER_SIZE;
+
+  end = write_text (write_str (end, limit, name), limit, "=", 1);
+  /* Floats are in decimal here, since an error may quote them. */
+  if (PyUnicode_CheckExact (value) || PyBool_Check (value) || PyFloat_CheckExact (value))
+    return finish_text (call, write_str (end, limit, value));
+  if (PyTuple_CheckExact (value))
+    return finish_text (call, write_ints (end, limit, value));
+  return finish_text (call, write_int (end, limit, value));
+}
+
+static gboolean
+add_scalar (Call *call, PyObject *value)
+{
+  char *end = call->texts[call->n_parameters];
+  const char *limit = end + PARAMETER_SIZE;
+
+  end = write_text (end, limit, "scalar=", strlen ("scalar="));
+  if (PyFloat_CheckExact (value) && isfinite (PyFloat_AS_DOUBLE (value)))
+    return finish_text (call, write_finite (end, limit, PyFloat_AS_DOUBLE (value)));
+  return finish_text (call, write_int (end, limit, value));
+}
+
+/* Takes the reference on @array, which is new, and so has no wrapper to look for. */
+static PyObject *
+wrap (TfgNDArray *array, GError *error)
+{
+  if (array == NULL)
+    {
+      pyg_error_check (&error);
+      return NULL;
+    }
+
+  PyObject *wrapper = array_type->tp_alloc (array_type, 0);
+
+  if (wrapper == NULL)
+    {
+      g_object_unref (array);
+      return NULL;
+    }
+  pygobject_get (wrapper) = (GObject *) array;
+  pygobject_register_wrapper (wrapper);
+  return wrapper;
+}
+
+/* A push can wait for tasks that need the interpreter, so it never holds the interpreter's lock. */
+static PyObject *
+invoke (const Shortcut *self, Call *call)
+{
+  GError *error = NULL;
+  PyThreadState *state = PyEval_SaveThread ();
+  TfgNDArray *result =
+      self->typed != NULL && call->n_inputs == 2
+          ? self->typed (call->inputs[0], call->inputs[1], &error)
+          : tfg_invoke (self->name, call->inputs, call->n_inputs, call->parameters, &error);
+
+  PyEval_RestoreThread (state);
+  return wrap (result, error);
+}
+
+static gboolean
+read_operands (const Shortcut *self, Call *call, PyObject *const *values, size_t n, PyObject *names)
+{
+  call_init (call);
+  return PyVectorcall_NARGS (n) == 2 && names == NULL && add_input (call, values[0]) &&
+         ((self->takes_scalar && add_scalar (call, values[1])) || add_input (call, values[1]));
+}
+
+static PyObject *
+call_binary (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  Shortcut *self = (Shortcut *) object;
+  Call call;
+
+  if (!read_operands (self, &call, values, n, names))
+    return PyObject_Vectorcall (self->general, values, n, names);
+  return invoke (self, &call);
+}
+
+static PyObject *
+call_reflected (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  Shortcut *self = (Shortcut *) object;
+  Call call;
+
+  if (!read_operands (self, &call, values, n, names) || call.n_inputs != 1)
+    return PyObject_Vectorcall (self->general, values, n, names);
+  add_text (&call, "reverse=true");
+  return invoke (self, &call);
+}
+
+static PyObject *
+call_in_place (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  Shortcut *self = (Shortcut *) object;
+  GError *error = NULL;
+  Call call;
+
+  if (!read_operands (self, &call, values, n, names))
+    return PyObject_Vectorcall (self->general, values, n, names);
+
+  PyThreadState *state = PyEval_SaveThread ();
+  GPtrArray *outputs = tfg_invoke_full (self->name, call.inputs, call.n_inputs, call.parameters,
+                                        call.inputs, 1, NULL, 0, &error);
+
+  g_clear_pointer (&outputs, g_ptr_array_unref);
+  PyEval_RestoreThread (state);
+  return error == NULL ? Py_NewRef (values[0]) : wrap (NULL, error);
+}
+
+static gboolean
+read_arguments (const Shortcut *self,
+                Call *call,
+                PyObject *const *values,
+                size_t n,
+                PyObject *names)
+{
+  Py_ssize_t n_inputs = PyVectorcall_NARGS (n);
+  Py_ssize_t n_names = names != NULL ? PyTuple_GET_SIZE (names) : 0;
+
+  call_init (call);
+  if (n_inputs == 0 || n_inputs > MIN (self->n_inputs, MAX_INPUTS) || n_names > MAX_PARAMETERS)
+    return FALSE;
+
+  for (Py_ssize_t i = 0; i < n_inputs; i++)
+    if (!add_input (call, values[i]))
+      return FALSE;
+
+  for (Py_ssize_t i = 0; i < n_names; i++)
+    {
+      PyObject *name = PyTuple_GET_ITEM (names, i);
+      PyObject *value = values[n_inputs + i];
+
+      if (!PyUnicode_CheckExact (name) || PySet_Contains (self->keywords, name) != 1 ||
+          (value != Py_None && !add_parameter (call, name, value)))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static PyObject *
+call_function (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  Shortcut *self = (Shortcut *) object;
+  Call call;
+
+  if (!read_arguments (self, &call, values, n, names))
+    return PyObject_Vectorcall (self->general, values, n, names);
+  return invoke (self, &call);
+}
+
+static PyObject *
+shortcut_bind (PyObject *self, PyObject *instance, PyObject *type)
+{
+  return instance == NULL || instance == Py_None ? Py_NewRef (self) : PyMethod_New (self, instance);
+}
+
+static int
+shortcut_traverse (PyObject *object, visitproc visit, void *arg)
+{
+  Py_VISIT (((Shortcut *) object)->dict);
+  Py_VISIT (((Shortcut *) object)->general);
+  return 0;
+}
+
+static void
+shortcut_free (PyObject *object)
+{
+  Shortcut *self = (Shortcut *) object;
+
+  PyObject_GC_UnTrack (object);
+  Py_XDECREF (self->dict);
+  Py_XDECREF (self->general);
+  Py_XDECREF (self->keywords);
+  g_free (self->name);
+  Py_TYPE (object)->tp_free (object);
+}
+
+static PyTypeObject shortcut_type = {
+  .ob_base = { .ob_base = { .ob_refcnt = 1 } },
+  .tp_name = "_tensorflow_g.Shortcut",
+  .tp_basicsize = sizeof (Shortcut),
+  .tp_flags = Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
+  .tp_vectorcall_offset = offsetof (Shortcut, call),
+  .tp_dictoffset = offsetof (Shortcut, dict),
+  .tp_getset = (PyGetSetDef[]){ { "__dict__", PyObject_GenericGetDict }, { NULL } },
+  .tp_call = PyVectorcall_Call,
+  .tp_descr_get = shortcut_bind,
+  .tp_traverse = shortcut_traverse,
+  .tp_dealloc = shortcut_free,
+};
+
+static Shortcut *
+shortcut_new (vectorcallfunc call, PyObject *general, const char *name, PyObject *keywords)
+{
+  Shortcut *self = (Shortcut *) PyType_GenericAlloc (&shortcut_type, 0);
+
+  if (self != NULL)
+    {
+      self->call = call;
+      self->general = Py_NewRef (general);
+      self->keywords = Py_XNewRef (keywords);
+      self->name = g_strdup (name);
+    }
+  return self;
+}
+
+static BinaryFunc
+find_typed (const char *name)
+{
+  static const struct
+  {
+    const char *name;
+    BinaryFunc func;
+  } methods[] = {
+    { "add", tfg_ndarray_add },           { "subtract", tfg_ndarray_subtract },
+    { "multiply", tfg_ndarray_multiply }, { "divide", tfg_ndarray_divide },
+    { "power", tfg_ndarray_power },       { "matmul", tfg_ndarray_matmul },
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (methods); i++)
+    if (g_str_equal (name, methods[i].name))
+      return methods[i].func;
+  return NULL;
+}
+
+static PyObject *
+new_arithmetic (vectorcallfunc call, PyObject *arguments)
+{
+  PyObject *general;
+  const char *name;
+  int takes_scalar;
+
+  if (!PyArg_ParseTuple (arguments, "Osp", &general, &name, &takes_scalar))
+    return NULL;
+
+  Shortcut *self = shortcut_new (call, general, name, NULL);
+
+  if (self != NULL)
+    {
+      self->takes_scalar = takes_scalar;
+      self->typed = find_typed (name);
+    }
+  return (PyObject *) self;
+}
+
+static PyObject *
+new_binary (PyObject *module, PyObject *arguments)
+{
+  return new_arithmetic (call_binary, arguments);
+}
+
+static PyObject *
+new_reflected (PyObject *module, PyObject *arguments)
+{
+  return new_arithmetic (call_reflected, arguments);
+}
+
+static PyObject *
+new_in_place (PyObject *module, PyObject *arguments)
+{
+  return new_arithmetic (call_in_place, arguments);
+}
+
+static PyObject *
+new_function (PyObject *module, PyObject *arguments)
+{
+  PyObject *general;
+  PyObject *keywords;
+  const char *name;
+  Py_ssize_t n_inputs;
+
+  if (!PyArg_ParseTuple (arguments, "OsnO!", &general, &name, &n_inputs, &PyFrozenSet_Type,
+                         &keywords))
+    return NULL;
+
+  Shortcut *self = shortcut_new (call_function, general, name, keywords);
+
+  if (self != NULL)
+    self->n_inputs = n_inputs;
+  return (PyObject *) self;
+}
+
+/* Python fixes this name. */
+PyMODINIT_FUNC PyInit__tensorflow_g (void);
+
+PyMODINIT_FUNC
+PyInit__tensorflow_g (void)
+{
+  static PyMethodDef functions[] = {
+    { "binary", new_binary, METH_VARARGS, "binary(general, name, takes_scalar)" },
+    { "reflected", new_reflected, METH_VARARGS, "reflected(general, name, takes_scalar)" },
+    { "in_place", new_in_place, METH_VARARGS, "in_place(general, name, takes_scalar)" },
+    { "function", new_function, METH_VARARGS, "function(general, name, n_inputs, keywords)" },
+    { NULL },
+  };
+  static PyModuleDef module = { PyModuleDef_HEAD_INIT, "_tensorflow_g", NULL, -1, functions };
+
+  if (pygobject_init (3, 0, 0) == NULL || PyType_Ready (&shortcut_type) < 0)
+    return NULL;
+  return PyModule_Create (&module);
+}

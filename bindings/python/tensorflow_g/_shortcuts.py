@@ -1,0 +1,30 @@
+"""The optional extension module, which makes the commonest calls without introspection."""
+
+import functools
+import importlib
+import os
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _load() -> ModuleType | None:
+    if os.environ.get("TFG_PYTHON_EXTENSION") == "0":
+        return None
+    try:
+        return importlib.import_module("_tensorflow_g")
+    except ModuleNotFoundError:
+        return None
+
+
+extension = _load()
+
+
+def shorten(form: str, general: Function, *details: object) -> Function:
+    """A function that does what `general` does, and calls it for all but the simplest arguments."""
+    if extension is None:
+        return general
+    shortcut = getattr(extension, form)(general, *details)
+    return cast(Function, functools.update_wrapper(shortcut, general))

@@ -1,0 +1,73 @@
+"""The extension module. tests/run repeats this folder without it."""
+
+import inspect
+import math
+import operator
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gi.repository import GLib
+from tensorflow_g import Tfg, _shortcuts
+
+IS_BUILT = any(Path(os.environ["TFG_BUILD_DIR"], "bindings", "python").glob("_tensorflow_g.*so"))
+IS_ON = IS_BUILT and os.environ.get("TFG_PYTHON_EXTENSION") != "0"
+
+
+def test_it_is_loaded_unless_turned_off():
+    assert (_shortcuts.extension is not None) == IS_ON
+
+
+def test_common_calls_run_python_code_only_without_it():
+    a, total = Tfg.ones(3), Tfg.sum
+    frames = []
+    sys.setprofile(lambda frame, event, _: frames.append(frame) if event == "call" else None)
+    try:
+        a += 1
+        result = total(-(2.5 - a * a), axis=(0,), keepdims=True)
+    finally:
+        sys.setprofile(None)
+    assert result.tolist() == [4.5]
+    assert bool(frames) != IS_ON
+
+
+@pytest.mark.parametrize(
+    "number", [0.0, -0.0, 0.1, -1 / 3, 5e-324, sys.float_info.max, 2.0**70, math.inf, 2**70]
+)
+def test_a_number_keeps_every_bit(number):
+    assert (Tfg.ones(1, "float64") * number).numpy().tobytes() == np.float64(number).tobytes()
+
+
+@pytest.mark.parametrize(("dtype", "number"), [("int64", -(2**63)), ("uint64", 2**64 - 1)])
+def test_extreme_integers_are_exact(dtype, number):
+    assert (number + Tfg.zeros(1, dtype)).tolist() == [number]
+
+
+def test_a_whole_float_is_still_a_float():
+    assert (Tfg.ones(1, "int8") + 1.0).numpy().dtype == np.float64
+
+
+@pytest.mark.parametrize("apply", [operator.add, operator.iadd])
+def test_an_error_is_raised(apply):
+    with pytest.raises(GLib.Error, match=r"add: .*\(3.*\(2"):
+        apply(Tfg.ones(3), Tfg.ones(2))
+
+
+def test_a_long_parameter_is_not_cut():
+    with pytest.raises(GLib.Error, match="x" * 500):
+        Tfg.sum(Tfg.ones(3), axis="x" * 500)
+
+
+def test_a_result_is_an_ordinary_wrapper():
+    result = Tfg.ones(3) + 1
+    result.note = "kept"
+    assert type(result) is Tfg.NDArray
+    assert Tfg.invoke_full("negative", [result], None, [result], None, 0)[0] is result
+
+
+def test_a_function_describes_itself():
+    assert Tfg.sum.__name__ == "sum"
+    assert "keepdims" in Tfg.sum.__doc__
+    assert "keepdims" in inspect.signature(Tfg.ones(1).var).parameters
