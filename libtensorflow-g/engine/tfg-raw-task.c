@@ -33,7 +33,9 @@ tfg_raw_task_new (const TfgRawTaskClass *klass,
     {
       self = cache->first;
       cache->first = self->next;
-      __builtin_prefetch (cache->first, 1);
+      /* A prefetch of NULL walks the page tables every time. */
+      if (cache->first != NULL)
+        __builtin_prefetch (cache->first, 1);
       TFG_UNPOISON (self, size);
     }
 
