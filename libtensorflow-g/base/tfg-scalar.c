@@ -6,6 +6,7 @@
 #include "tfg-error-private.h"
 #include "tfg-half-private.h"
 #include "tfg-scalar-private.h"
+#include "tfg-text-private.h"
 
 static TfgScalar
 from_natural (guint64 value)
@@ -30,17 +31,32 @@ tfg_scalar_to_double (TfgScalar scalar)
   return scalar.kind == TFG_KIND_UNSIGNED ? (double) scalar.natural : (double) scalar.integer;
 }
 
+/* The commonest number, a short run of digits, needs none of strtoull()'s care. */
+static gboolean
+parse_digits (const char *text, TfgScalar *scalar)
+{
+  gint64 value = 0;
+  gsize length = 0;
+
+  for (; length < 18 && g_ascii_isdigit (text[length]); length++)
+    value = value * 10 + (text[length] - '0');
+  *scalar = TFG_SCALAR_INT (value);
+  return length > 0 && text[length] == '\0';
+}
+
 gboolean
 tfg_scalar_parse (const char *text, TfgScalar *scalar)
 {
-  gboolean truth = g_ascii_strcasecmp (text, "true") == 0;
+  gboolean truth = tfg_text_is_word (text, "true");
   char *end;
 
-  if (truth || g_ascii_strcasecmp (text, "false") == 0)
+  if (truth || tfg_text_is_word (text, "false"))
     {
       *scalar = (TfgScalar){ .kind = TFG_KIND_BOOL, .integer = truth };
       return TRUE;
     }
+  if (parse_digits (text, scalar))
+    return TRUE;
 
   while (g_ascii_isspace (*text))
     text++;

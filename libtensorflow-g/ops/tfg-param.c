@@ -4,11 +4,12 @@
 
 #include "tfg-error-private.h"
 #include "tfg-param-private.h"
+#include "tfg-text-private.h"
 
 static gboolean
 is_none (const char *text)
 {
-  return g_ascii_strcasecmp (text, "none") == 0;
+  return tfg_text_is_word (text, "none");
 }
 
 static gboolean
