@@ -73,7 +73,8 @@ accumulate (Pass *pass, TfgRecord *record, guint output, TfgRawArray *gradient, 
 
   if (sum->storage == NULL)
     {
-      tfg_raw_array_init_shared (sum, &term);
+      *sum = term;
+      term.storage = NULL;
       return TRUE;
     }
 
@@ -173,7 +174,14 @@ static gboolean
 pass_through (Pass *pass, Visit *visit, gboolean retain, GError **error)
 {
   TfgRecord *record = visit->record;
-  g_autofree TfgRawArray *gradients = g_new0 (TfgRawArray, record->n_inputs);
+  TfgRawArray few[TFG_FEW_OPERANDS];
+  g_autofree TfgRawArray *many =
+      record->n_inputs > G_N_ELEMENTS (few) ? g_new (TfgRawArray, record->n_inputs) : NULL;
+  TfgRawArray *gradients = many != NULL ? many : few;
+
+  for (guint i = 0; i < record->n_inputs; i++)
+    gradients[i].storage = NULL;
+
   gboolean success = tfg_record_differentiate (record, visit->gradients, gradients, retain, error);
 
   for (guint i = 0; i < record->n_inputs; i++)

@@ -16,7 +16,13 @@ typedef struct
   /* All that it has made. */
   TfgValue *values;
   GError *error;
+  /* Room on the stack for the first few. */
+  TfgValue *few_values;
+  guint n_values;
 } Builder;
+
+#define N_FEW_VALUES 8
+#define SPACE_PER_OPERAND (sizeof (TfgRawArray) + 2 * sizeof (TfgValue *) + sizeof (gboolean))
 
 static gboolean
 run_call (TfgRawCall *call, TfgContext *context, GError **error)
@@ -72,12 +78,26 @@ add_value (Builder *builder, TfgRawArray *array)
   if (array->storage == NULL)
     return NULL;
 
-  TfgValue *value = g_new (TfgValue, 1);
+  TfgValue *value = builder->n_values < N_FEW_VALUES ? &builder->few_values[builder->n_values]
+                                                     : g_new (TfgValue, 1);
 
+  builder->n_values++;
   *value = (TfgValue){ *array, builder->values };
   array->storage = NULL;
   builder->values = value;
   return value;
+}
+
+static void
+clear_values (Builder *builder)
+{
+  for (TfgValue *value; (value = builder->values) != NULL; builder->n_values--)
+    {
+      builder->values = value->next;
+      tfg_raw_array_clear (&value->array);
+      if (builder->n_values > N_FEW_VALUES)
+        g_free (value);
+    }
 }
 
 static gboolean
@@ -179,8 +199,10 @@ tfg_record_differentiate (TfgRecord *self,
                           GError **error)
 {
   guint n_operands = self->n_inputs + self->n_outputs;
-  g_autofree TfgRawArray *saved =
-      g_malloc0 (n_operands * (sizeof (TfgRawArray) + 2 * sizeof (TfgValue *) + sizeof (gboolean)));
+  gsize size = n_operands * SPACE_PER_OPERAND;
+  g_autofree TfgRawArray *on_heap = n_operands > TFG_FEW_OPERANDS ? g_malloc0 (size) : NULL;
+  TfgRawArray *saved = on_heap != NULL ? on_heap : g_alloca0 (size);
+  TfgValue few_values[N_FEW_VALUES];
   TfgValue **values = (TfgValue **) (saved + n_operands);
   TfgValue **gradients = values + n_operands;
   gboolean *wanted = (gboolean *) (gradients + n_operands);
@@ -201,6 +223,7 @@ tfg_record_differentiate (TfgRecord *self,
       .apply = apply,
     },
     .context = self->context,
+    .few_values = few_values,
   };
 
   g_autoptr (TfgShared) shared_params = NULL;
@@ -216,12 +239,7 @@ tfg_record_differentiate (TfgRecord *self,
     self->op->gradient (&builder.gradient);
   if (builder.error == NULL)
     take_input_gradients (&builder, self, input_gradients, &builder.error);
-
-  for (TfgValue *value; (value = builder.values) != NULL; g_free (value))
-    {
-      builder.values = value->next;
-      tfg_raw_array_clear (&value->array);
-    }
+  clear_values (&builder);
 
   if (builder.error == NULL)
     return TRUE;
