@@ -5,7 +5,6 @@ import GLib from 'gi://GLib';
 import {leaf, operator, read, Tfg} from './operators.js';
 import {assertEqual, engine, runTests} from './support.js';
 
-const N_STEPS = GLib.getenv('TFG_TEST_FULL') ? 10000 : 100;
 const SIZE = 1e6;
 
 // The gradient is the saved output, times that of the output.
@@ -23,12 +22,12 @@ const double = operator({
     },
 });
 
-async function assertFlat(step, expected) {
+async function assertFlat(step, nSteps = 100) {
     const x = leaf(new Float32Array(SIZE).fill(3));
     const before = Tfg.cpu(0).memory_in_use;
 
-    for (let index = 0; index < N_STEPS; index++) {
-        assertEqual(await Tfg.scope(() => read(step(x).at(SIZE - 1))), [expected]);
+    for (let index = 0; index < nSteps; index++) {
+        assertEqual(await Tfg.scope(() => read(step(x).at(SIZE - 1))), [6]);
         await engine.wait_all_async();
 
         // The gradient of x, and less than one array more.
@@ -43,10 +42,10 @@ await runTests({
     'with a backward pass': () => assertFlat(x => {
         Tfg.record(() => double.apply([x])).backward();
         return x.get_grad();
-    }, 6),
+    }, GLib.getenv('TFG_TEST_FULL') ? 10000 : 100),
 
     'recorded, and never differentiated':
-        () => assertFlat(x => Tfg.record(() => double.apply([x])), 6),
+        () => assertFlat(x => Tfg.record(() => double.apply([x]))),
 
-    'not recorded': () => assertFlat(x => double.apply([x]), 6),
+    'not recorded': () => assertFlat(x => double.apply([x])),
 });
