@@ -1,6 +1,7 @@
 """The benchmarks, their peers and their targets."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from math import prod, sqrt
 
 from model import Benchmark, Case, Contender, Figure
@@ -126,6 +127,14 @@ def training(network: str, batch: int, *weights: list[int]) -> Benchmark:
     return Benchmark(network, OUR_TRAINING, TORCH_TRAINING, [case], 7 if network == "mlp" else 3)
 
 
+def profiler(plain: Benchmark) -> Benchmark:
+    """The same training, with the profiler on against off."""
+    on = replace(plain.ours, variables={"TFG_PROFILE": "trace.json"})
+    figures = [Figure("seconds", in_units("s", 1, 3), "time", ratio=0.953)]
+    cases = [replace(case, figures=figures) for case in plain.cases]
+    return Benchmark("profiler", on, [replace(plain.ours, name="profiler off")], cases, 11)
+
+
 def tasks(way: str, ratio: float | None = None) -> list[Case]:
     figures = [Figure("seconds", in_units("ns", 1e-9 * N_TASKS, 0), ratio=ratio)]
     return [
@@ -165,9 +174,12 @@ def custom_scaling(program: str, languages: list[str], packages: list[str]) -> B
 CUSTOM_CALL = Figure("seconds", in_units("µs", 1e-6, 2), limit=5e-6)
 LATENESS = Figure("lateness", in_units("ms", 1e-3, 1), "99th percentile of lateness", limit=8e-3)
 
+MLP = training("mlp", 128, [256, 784], [128, 256], [10, 128])
+
 BENCHMARKS = [
-    training("mlp", 128, [256, 784], [128, 256], [10, 128]),
+    MLP,
     training("cnn", 64, [32, 3, 3, 1], [64, 3, 3, 32], [128, 3136], [10, 128]),
+    profiler(MLP),
     Benchmark(
         "main-loop",
         OUR_TRAINING,

@@ -7,6 +7,7 @@ gjs_tests += files(
   'js/test-custom-op-errors.js',
   'js/test-custom-op-memory.js',
   'js/test-module.js',
+  'js/test-profiler.js',
   'js/test-scopes.js',
   'js/test-typed-arrays.js',
 )

@@ -129,7 +129,7 @@ def test_inner_work_belongs_to_its_call_whoever_pushes_it_and_when(path):
 
 def test_failed_and_skipped_tasks_are_told_apart(path):
     variable = Tfg.Variable()
-    with pytest.raises(GLib.Error, match="division"), Tfg.profile(path):  # noqa: PT012
+    with pytest.raises(GLib.Error, match="division"), Tfg.profile(path):
         ENGINE.push_func("broken", [], [variable], lambda _: 1 / 0)
         ENGINE.push_func("next", [variable], [], lambda _: None)
 
@@ -277,5 +277,7 @@ def test_a_blocked_wait_logs_what_it_needs_once(variable):
     else:
         assert lines[0] == "a wait is blocked on 2 tasks:"
         # Its function may not have returned yet.
-        assert lines[1] in [f"  “deferred” on cpu(0) is {state}" for state in ("deferred", "running")]
+        assert lines[1] in [
+            f"  “deferred” on cpu(0) is {state}" for state in ("deferred", "running")
+        ]
         assert lines[2:] == ["  “next” on cpu(0) waits for earlier tasks"]

@@ -3,7 +3,7 @@
 import sys
 from typing import NoReturn
 
-from . import autograd, base, context, ndarray, operator, random
+from . import autograd, base, context, ndarray, operator, profiler, random
 from . import ndarray as nd
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
@@ -21,6 +21,7 @@ __all__ = [
     "nd",
     "ndarray",
     "operator",
+    "profiler",
     "random",
 ]
 
@@ -34,7 +35,7 @@ _MISSING = {
     "MXNet's data loaders": "io image img recordio",
     "KVStore": "kv kvstore",
     "the NumPy interface": "np npx numpy numpy_extension",
-    "this part of MXNet": "contrib engine profiler rnn rtc runtime test_utils util",
+    "this part of MXNet": "contrib engine rnn rtc runtime test_utils util",
 }
 
 sys.modules[f"{__name__}.nd"] = nd
