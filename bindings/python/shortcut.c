@@ -4,11 +4,10 @@
 #include <Python.h>
 #include <pygobject.h>
 
+#include "parameters.h"
 #include "tensorflow-g.h"
 
 #define MAX_INPUTS 8
-#define MAX_PARAMETERS 12
-#define PARAMETER_SIZE 96
 
 typedef TfgNDArray *(*BinaryFunc) (TfgNDArray *self, TfgNDArray *other, GError **error);
 
@@ -27,15 +26,16 @@ typedef struct
   /* For arithmetic. */
   gboolean takes_scalar;
   BinaryFunc typed;
+
+  /* For a wait. */
+  long long slice_us;
 } Shortcut;
 
 typedef struct
 {
   TfgNDArray *inputs[MAX_INPUTS];
   gsize n_inputs;
-  const char *parameters[MAX_PARAMETERS + 1];
-  gsize n_parameters;
-  char texts[MAX_PARAMETERS][PARAMETER_SIZE];
+  Parameters parameters;
 } Call;
 
 /* Tfg.NDArray, once one has been seen: it does not exist yet when its methods are made. */
@@ -44,8 +44,8 @@ static PyTypeObject *array_type;
 static void
 call_init (Call *call)
 {
-  call->n_inputs = call->n_parameters = 0;
-  call->parameters[0] = NULL;
+  call->n_inputs = call->parameters.length = 0;
+  call->parameters.items[0] = NULL;
 }
 
 static gboolean
@@ -63,129 +63,17 @@ add_input (Call *call, PyObject *value)
   return call->inputs[call->n_inputs++] != NULL;
 }
 
-static void
-add_text (Call *call, const char *text)
+static PyObject *
+raise_error (GError *error)
 {
-  call->parameters[call->n_parameters++] = text;
-  call->parameters[call->n_parameters] = NULL;
-}
-
-/* The writers give the new end of the text. They give NULL, and pass it on, if the text would pass
- * @limit or the value is not one of theirs. */
-
-static char *
-write_text (char *end, const char *limit, const char *text, gsize length)
-{
-  return end != NULL && length < (gsize) (limit - end) ? mempcpy (end, text, length) : NULL;
-}
-
-static char *
-write_integer (char *end, const char *limit, gint64 value, guint base)
-{
-  char digits[24];
-  char *first = digits + sizeof digits;
-  guint64 rest = value < 0 ? -(guint64) value : (guint64) value;
-
-  do
-    *--first = "0123456789abcdef"[rest % base];
-  while ((rest /= base) > 0);
-  if (value < 0)
-    *--first = '-';
-  return write_text (end, limit, first, digits + sizeof digits - first);
-}
-
-/* In hexadecimal, which is exact, and several times cheaper to write and read than decimal. */
-static char *
-write_finite (char *end, const char *limit, double value)
-{
-  int exponent;
-  gint64 mantissa = (gint64) (frexp (fabs (value), &exponent) * 0x1p53);
-
-  end = signbit (value) ? write_text (end, limit, "-0x", 3) : write_text (end, limit, "0x", 2);
-  end = write_text (write_integer (end, limit, mantissa, 16), limit, "p", 1);
-  return write_integer (end, limit, exponent - 53, 10);
-}
-
-static char *
-write_int (char *end, const char *limit, PyObject *value)
-{
-  int overflow = 1;
-  gint64 number = PyLong_CheckExact (value) ? PyLong_AsLongLongAndOverflow (value, &overflow) : 0;
-
-  return overflow == 0 ? write_integer (end, limit, number, 10) : NULL;
-}
-
-static char *
-write_ints (char *end, const char *limit, PyObject *tuple)
-{
-  end = write_text (end, limit, "(", 1);
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE (tuple); i++)
-    end = write_int (write_text (end, limit, ",", i > 0), limit, PyTuple_GET_ITEM (tuple, i));
-  return write_text (end, limit, ")", 1);
-}
-
-static char *
-write_str (char *end, const char *limit, PyObject *value)
-{
-  PyObject *text = PyObject_Str (value);
-  Py_ssize_t length = 0;
-  const char *bytes = text != NULL ? PyUnicode_AsUTF8AndSize (text, &length) : NULL;
-
-  if (bytes == NULL)
-    PyErr_Clear ();
-  end = bytes != NULL && strlen (bytes) == (gsize) length ? write_text (end, limit, bytes, length)
-                                                          : NULL;
-  Py_XDECREF (text);
-  return end;
-}
-
-static gboolean
-finish_text (Call *call, char *end)
-{
-  if (end == NULL)
-    return FALSE;
-  *end = '\0';
-  add_text (call, call->texts[call->n_parameters]);
-  return TRUE;
-}
-
-static gboolean
-add_parameter (Call *call, PyObject *name, PyObject *value)
-{
-  char *end = call->texts[call->n_parameters];
-  const char *limit = end + PARAMETER_SIZE;
-
-  end = write_text (write_str (end, limit, name), limit, "=", 1);
-  /* Floats are in decimal here, since an error may quote them. */
-  if (PyUnicode_CheckExact (value) || PyBool_Check (value) || PyFloat_CheckExact (value))
-    return finish_text (call, write_str (end, limit, value));
-  if (PyTuple_CheckExact (value))
-    return finish_text (call, write_ints (end, limit, value));
-  return finish_text (call, write_int (end, limit, value));
-}
-
-static gboolean
-add_scalar (Call *call, PyObject *value)
-{
-  char *end = call->texts[call->n_parameters];
-  const char *limit = end + PARAMETER_SIZE;
-
-  end = write_text (end, limit, "scalar=", strlen ("scalar="));
-  if (PyFloat_CheckExact (value) && isfinite (PyFloat_AS_DOUBLE (value)))
-    return finish_text (call, write_finite (end, limit, PyFloat_AS_DOUBLE (value)));
-  return finish_text (call, write_int (end, limit, value));
+  pyg_error_check (&error);
+  return NULL;
 }
 
 /* Takes the reference on @array, which is new, and so has no wrapper to look for. */
 static PyObject *
-wrap (TfgNDArray *array, GError *error)
+wrap (TfgNDArray *array)
 {
-  if (array == NULL)
-    {
-      pyg_error_check (&error);
-      return NULL;
-    }
-
   PyObject *wrapper = array_type->tp_alloc (array_type, 0);
 
   if (wrapper == NULL)
@@ -207,10 +95,10 @@ invoke (const Shortcut *self, Call *call)
   TfgNDArray *result =
       self->typed != NULL && call->n_inputs == 2
           ? self->typed (call->inputs[0], call->inputs[1], &error)
-          : tfg_invoke (self->name, call->inputs, call->n_inputs, call->parameters, &error);
+          : tfg_invoke (self->name, call->inputs, call->n_inputs, call->parameters.items, &error);
 
   PyEval_RestoreThread (state);
-  return wrap (result, error);
+  return result != NULL ? wrap (result) : raise_error (error);
 }
 
 static gboolean
@@ -218,7 +106,8 @@ read_operands (const Shortcut *self, Call *call, PyObject *const *values, size_t
 {
   call_init (call);
   return PyVectorcall_NARGS (n) == 2 && names == NULL && add_input (call, values[0]) &&
-         ((self->takes_scalar && add_scalar (call, values[1])) || add_input (call, values[1]));
+         ((self->takes_scalar && parameters_add_scalar (&call->parameters, values[1])) ||
+          add_input (call, values[1]));
 }
 
 static PyObject *
@@ -240,7 +129,7 @@ call_reflected (PyObject *object, PyObject *const *values, size_t n, PyObject *n
 
   if (!read_operands (self, &call, values, n, names) || call.n_inputs != 1)
     return PyObject_Vectorcall (self->general, values, n, names);
-  add_text (&call, "reverse=true");
+  parameters_add_text (&call.parameters, "reverse=true");
   return invoke (self, &call);
 }
 
@@ -255,12 +144,12 @@ call_in_place (PyObject *object, PyObject *const *values, size_t n, PyObject *na
     return PyObject_Vectorcall (self->general, values, n, names);
 
   PyThreadState *state = PyEval_SaveThread ();
-  GPtrArray *outputs = tfg_invoke_full (self->name, call.inputs, call.n_inputs, call.parameters,
-                                        call.inputs, 1, NULL, 0, &error);
+  GPtrArray *outputs = tfg_invoke_full (self->name, call.inputs, call.n_inputs,
+                                        call.parameters.items, call.inputs, 1, NULL, 0, &error);
 
   g_clear_pointer (&outputs, g_ptr_array_unref);
   PyEval_RestoreThread (state);
-  return error == NULL ? Py_NewRef (values[0]) : wrap (NULL, error);
+  return error == NULL ? Py_NewRef (values[0]) : raise_error (error);
 }
 
 static gboolean
@@ -287,7 +176,7 @@ read_arguments (const Shortcut *self,
       PyObject *value = values[n_inputs + i];
 
       if (!PyUnicode_CheckExact (name) || PySet_Contains (self->keywords, name) != 1 ||
-          (value != Py_None && !add_parameter (call, name, value)))
+          (value != Py_None && !parameters_add (&call->parameters, name, value)))
         return FALSE;
     }
   return TRUE;
@@ -302,6 +191,31 @@ call_function (PyObject *object, PyObject *const *values, size_t n, PyObject *na
   if (!read_arguments (self, &call, values, n, names))
     return PyObject_Vectorcall (self->general, values, n, names);
   return invoke (self, &call);
+}
+
+/* Most waits end within their first slice. An array keeps its error, so if the time-out was that of
+ * a task, the general function meets it again. */
+static PyObject *
+call_wait (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  Shortcut *self = (Shortcut *) object;
+  GError *error = NULL;
+  Call call;
+
+  call_init (&call);
+  if (PyVectorcall_NARGS (n) != 1 || names != NULL || !add_input (&call, values[0]))
+    return PyObject_Vectorcall (self->general, values, n, names);
+
+  PyThreadState *state = PyEval_SaveThread ();
+  gboolean ended = tfg_ndarray_wait_timed (call.inputs[0], TFG_ACCESS_READ, self->slice_us, &error);
+
+  PyEval_RestoreThread (state);
+  if (ended)
+    Py_RETURN_TRUE;
+  if (PyErr_CheckSignals () == 0 && !g_error_matches (error, TFG_ERROR, TFG_ERROR_TIMED_OUT))
+    return raise_error (error);
+  g_error_free (error);
+  return PyErr_Occurred () == NULL ? PyObject_Vectorcall (self->general, values, n, names) : NULL;
 }
 
 static PyObject *
@@ -436,6 +350,22 @@ new_function (PyObject *module, PyObject *arguments)
   return (PyObject *) self;
 }
 
+static PyObject *
+new_wait (PyObject *module, PyObject *arguments)
+{
+  PyObject *general;
+  long long slice_us;
+
+  if (!PyArg_ParseTuple (arguments, "OL", &general, &slice_us))
+    return NULL;
+
+  Shortcut *self = shortcut_new (call_wait, general, NULL, NULL);
+
+  if (self != NULL)
+    self->slice_us = slice_us;
+  return (PyObject *) self;
+}
+
 /* Python fixes this name. */
 PyMODINIT_FUNC PyInit__tensorflow_g (void);
 
@@ -447,6 +377,7 @@ PyInit__tensorflow_g (void)
     { "reflected", new_reflected, METH_VARARGS, "reflected(general, name, takes_scalar)" },
     { "in_place", new_in_place, METH_VARARGS, "in_place(general, name, takes_scalar)" },
     { "function", new_function, METH_VARARGS, "function(general, name, n_inputs, keywords)" },
+    { "wait", new_wait, METH_VARARGS, "wait(general, slice_us)" },
     { NULL },
   };
   static PyModuleDef module = { PyModuleDef_HEAD_INIT, "_tensorflow_g", NULL, -1, functions };

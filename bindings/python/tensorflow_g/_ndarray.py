@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from gi.repository import GLib
 
-from . import _autograd, _conversion
+from . import _autograd, _conversion, _waits
 from ._arithmetic import ArithmeticMixin
 from ._engine import WaitMixin
 from ._indexing import IndexingMixin
 from ._introspected import Array, Context, raw
+from ._shortcuts import shorten
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray as NumPyArray
@@ -26,6 +27,8 @@ def _as_sequence(arguments: tuple[Any, ...]) -> Any:
 
 
 class NDArrayMixin(ArithmeticMixin, IndexingMixin, WaitMixin):
+    wait = shorten("wait", WaitMixin.wait, _waits.SLICE_US)
+
     @property
     def shape(self: Array) -> tuple[int, ...]:
         return tuple(self.get_shape())

@@ -22,11 +22,14 @@ def test_it_is_loaded_unless_turned_off():
 
 def test_common_calls_run_python_code_only_without_it():
     a, total = Tfg.ones(3), Tfg.sum
+    # A wait that outlasts its first slice goes on in Python.
+    Tfg.Engine.get_default().wait_all()
     frames = []
     sys.setprofile(lambda frame, event, _: frames.append(frame) if event == "call" else None)
     try:
         a += 1
         result = total(-(2.5 - a * a), axis=(0,), keepdims=True)
+        a.wait()
     finally:
         sys.setprofile(None)
     assert result.tolist() == [4.5]
