@@ -123,7 +123,8 @@ def check_agreement(case: Case, processes: list[Process]) -> None:
 
 
 def summarize(benchmark: str, case: Case, figure: Figure, rounds: dict[str, list[float]]) -> Row:
-    (_, ours), *peers = rounds.items()
+    (_, ours), *others = rounds.items()
+    peers = [item for item in others if item[0].startswith(figure.peers)]
     name = peer = ratio = met = None
     if peers:
         name, theirs = min(peers, key=lambda item: median(item[1]))
@@ -164,11 +165,13 @@ def write_inputs(case: Case, directory: Path) -> None:
 def measure(benchmark: Benchmark, fraction: float) -> Iterator[tuple[Row, Figure]]:
     with contextlib.ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        processes = [
+        ours, *peers = [
             stack.enter_context(contextlib.closing(Process(contender, directory)))
             for contender in [benchmark.ours, *benchmark.peers]
         ]
         for case in benchmark.cases:
+            compared = tuple(figure.peers for figure in case.figures)
+            processes = [ours, *(peer for peer in peers if peer.name.startswith(compared))]
             write_inputs(case, directory)
             check_agreement(case, processes)
             parameters = {**case.parameters, "check": 0, "fraction": fraction}

@@ -1,9 +1,22 @@
-# The contenders that are written in C. `run` installs a peer before it asks for its program.
+# The contenders that are written in C or C++. `run` installs a peer before it asks for its program.
 openblas_peer = dependency('openblas', required: false)
 starpu_peer = dependency('starpu-1.3', include_type: 'system', required: false)
 onednn_peer = dependency('', required: false)
 if cc.has_header_symbol('dnnl.h', 'dnnl_matmul_desc_init')
   onednn_peer = cc.find_library('dnnl')
+endif
+
+openmp_peer = dependency('openmp', language: 'c', required: false)
+if openmp_peer.found()
+  # A loop written by hand is compiled for the machine that it runs on.
+  openmp_peer = declare_dependency(
+    compile_args: cc.get_supported_arguments('-O3', '-march=native', '-fno-trapping-math'),
+    dependencies: openmp_peer,
+  )
+endif
+tbb_peer = dependency('tbb', include_type: 'system', required: false)
+if tbb_peer.found() and not add_languages('cpp', native: false, required: false)
+  tbb_peer = dependency('', required: false)
 endif
 
 contender_library = static_library('contender', 'contenders/contender.c',
@@ -24,16 +37,19 @@ if have_vala
   )
 endif
 
-foreach name, dep : {
-  'tfg-custom': vala_operator_dep,
-  'tfg-kernels': tfg_dep,
-  'tfg-tasks': tfg_private_dep,
-  'onednn': onednn_peer,
-  'openblas': openblas_peer,
-  'starpu': starpu_peer,
+foreach source, dep : {
+  'tfg-custom.c': vala_operator_dep,
+  'tfg-kernels.c': tfg_dep,
+  'tfg-scaling.c': tfg_private_dep,
+  'tfg-tasks.c': tfg_private_dep,
+  'onednn.c': onednn_peer,
+  'openblas.c': openblas_peer,
+  'openmp.c': openmp_peer,
+  'starpu.c': starpu_peer,
+  'tbb.cpp': tbb_peer,
 }
   if dep.found()
-    contenders += executable(name, 'contenders' / name + '.c',
+    contenders += executable(fs.stem(source), 'contenders' / source,
       build_by_default: false,
       dependencies: [dep, gio_dep],
       link_with: contender_library,

@@ -29,6 +29,8 @@ class Figure:
     ratio: float | None = None
     # Our own figure must not exceed this.
     limit: float | None = None
+    # Only peers whose names start with this are compared. A case runs no other peers.
+    peers: str = ""
 
 
 @dataclass(frozen=True)

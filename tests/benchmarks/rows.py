@@ -1,6 +1,6 @@
 """The benchmarks, their peers and their targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from math import prod, sqrt
 
@@ -45,8 +45,13 @@ MXNET = [
     Contender(f"MXNet, {name}", "custom_op.py", ["mxnet"], variables, environment="mxnet")
     for name, variables in [("2 threads", {}), ("1 thread", {"OMP_NUM_THREADS": "1"})]
 ]
-# As in contenders/workload.h.
+OPENMP = Contender("OpenMP", "openmp")
+TBB = Contender("TBB flow graph", "tbb", packages=["libtbb-dev", "g++"])
+OUR_ARITHMETIC = Contender("ours", "arithmetic.py", ["tfg"])
+TORCH_ARITHMETIC = Contender("PyTorch", "arithmetic.py", ["torch"], TUNED_MALLOC, [], "torch")
+# As in contenders/workload.h and contenders/arithmetic.py.
 N_TASKS = 4096
+N_OPERATIONS = 1000
 
 
 def in_units(unit: str, size: float, digits: int) -> Callable[[float], str]:
@@ -135,8 +140,33 @@ def profiler(plain: Benchmark) -> Benchmark:
     return Benchmark("profiler", on, [replace(plain.ours, name="profiler off")], cases, 11)
 
 
-def tasks(way: str, ratio: float | None = None) -> list[Case]:
-    figures = [Figure("seconds", in_units("ns", 1e-9 * N_TASKS, 0), ratio=ratio)]
+def against(show: Callable[[float], str], ratios: Mapping[str, float | None]) -> list[Figure]:
+    """A time, with a target of its own for each kind of peer."""
+    return [Figure("seconds", show, ratio=ratio, peers=peers) for peers, ratio in ratios.items()]
+
+
+def small_ops(name: str, work: str, ratios: Mapping[str, float | None]) -> Case:
+    figures = against(in_units("ns", 1e-9 * N_OPERATIONS, 0), ratios)
+    inputs = dict.fromkeys("ab", ([10], 0.02))
+    return Case(name, "small_ops", {"work": work, "size": 10}, figures, inputs, 1e-5)
+
+
+def fusion(name: str, size: int) -> Case:
+    figures = against(in_units("ms", 1e-3, 1), {"PyTorch": 3, "C": 0.77})
+    return Case(name, "fusion", {"size": size}, figures, dict.fromkeys("xab", ([size], 1)), 1e-5)
+
+
+def scaling(tasks_power: int, variables_power: int) -> Case:
+    return Case(
+        f"1e{tasks_power} tasks, 1e{variables_power} variables",
+        "scaling",
+        {"tasks": 10**tasks_power, "variables": 10**variables_power},
+        [Figure("seconds", in_units("ns", 1e-9, 0), ratio=0.7)],
+    )
+
+
+def tasks(way: str, ratios: Mapping[str, float | None]) -> list[Case]:
+    figures = against(in_units("ns", 1e-9 * N_TASKS, 0), ratios)
     return [
         Case(f"{pattern} {way}", "tasks", {"pattern": pattern, "way": way}, figures)
         for pattern in ["chain", "independent", "2-reads-1-write"]
@@ -227,8 +257,42 @@ BENCHMARKS = [
     Benchmark(
         "tasks",
         Contender("ours", "tfg-tasks"),
-        STARPU,
-        [*tasks("on-workers", ratio=10), *tasks("inside-push"), *tasks("public-api")],
+        [*STARPU, OPENMP, TBB, Contender("ours on-workers", "tfg-tasks", ["on-workers"])],
+        [
+            *tasks("on-workers", {"StarPU": 10, "OpenMP": 1, "TBB": 1}),
+            *tasks("inside-push", {"StarPU": None}),
+            *tasks("public-api", {"StarPU": None}),
+        ],
+        rounds=5,
+    ),
+    Benchmark(
+        "task-scaling",
+        Contender("ours", "tfg-scaling"),
+        [Contender("ours at 1e4 and 1e1", "tfg-scaling", ["10000", "10"])],
+        [scaling(5, 1), scaling(6, 1), scaling(7, 1), scaling(6, 3), scaling(6, 6)],
+        rounds=3,
+    ),
+    Benchmark(
+        "small-ops",
+        OUR_ARITHMETIC,
+        [
+            TORCH_ARITHMETIC,
+            *(replace(each, program="arithmetic.py") for each in MXNET),
+            Contender("NumPy 1", "arithmetic.py", ["numpy"]),
+            Contender("NumPy 2", "arithmetic.py", ["numpy"], environment="torch"),
+        ],
+        [
+            small_ops("a + b", "add", {"PyTorch": 1.3, "MXNet": 10, "NumPy": None}),
+            small_ops("a += 1", "increment", {"PyTorch": None, "MXNet": None, "NumPy": 1}),
+            small_ops("recorded and backward", "differentiate", {"PyTorch": 2, "MXNet": None}),
+        ],
+        rounds=7,
+    ),
+    Benchmark(
+        "fusion",
+        OUR_ARITHMETIC,
+        [TORCH_ARITHMETIC, Contender("C loop", "openmp")],
+        [fusion("16M floats", 2**24)],
         rounds=5,
     ),
     Benchmark(

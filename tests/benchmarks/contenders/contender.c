@@ -97,19 +97,24 @@ repeat (gint64 n_steps, WorkFunc step, WorkFunc finish, gpointer data)
   return (double) (g_get_monotonic_time () - start) / G_USEC_PER_SEC / (double) n_steps;
 }
 
-void
-request_time (Request *request, WorkFunc step, WorkFunc finish, gpointer data)
+double
+request_measure (Request *request, WorkFunc step, WorkFunc finish, gpointer data)
 {
   double fraction = request_get_fraction (request);
   double seconds = repeat (1, step, finish, data);
 
   if (request_is_check (request))
-    return;
+    return seconds;
 
   for (gint64 n_steps = 1; (double) n_steps * seconds < WARM_UP_SECONDS * fraction;)
     seconds = repeat (n_steps *= 2, step, finish, data);
-  seconds = repeat (1 + (gint64) (TIMED_SECONDS * fraction / seconds), step, finish, data);
-  request_add_figure (request, "seconds", seconds);
+  return repeat (1 + (gint64) (TIMED_SECONDS * fraction / seconds), step, finish, data);
+}
+
+void
+request_time (Request *request, WorkFunc step, WorkFunc finish, gpointer data)
+{
+  request_add_figure (request, "seconds", request_measure (request, step, finish, data));
 }
 
 int

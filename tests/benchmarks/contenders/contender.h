@@ -8,6 +8,8 @@
  * With check=1 it does the work once and writes its outputs to NAME.out. With check=0 it times the
  * work, scaled by `fraction`. */
 
+G_BEGIN_DECLS
+
 typedef struct _Request Request;
 
 typedef struct
@@ -35,5 +37,10 @@ void request_write (Request *request, const char *name, const float *values, gsi
 
 void request_add_figure (Request *request, const char *key, double value);
 
-/* Adds the figure `seconds`, the mean time of @step. @finish, if not NULL, waits for the steps. */
+/* Gives the mean time of @step in seconds. @finish, if not NULL, waits for the steps. */
+double request_measure (Request *request, WorkFunc step, WorkFunc finish, gpointer data);
+
+/* Adds that time as the figure `seconds`. */
 void request_time (Request *request, WorkFunc step, WorkFunc finish, gpointer data);
+
+G_END_DECLS
