@@ -8,6 +8,7 @@
 
 #include "tfg-cpu-level.h"
 
+#include "tfg-bulk.h"
 #include "tfg-completion.h"
 #include "tfg-context.h"
 #include "tfg-engine.h"

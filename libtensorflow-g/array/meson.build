@@ -1,6 +1,7 @@
 public_headers += files('tfg-mapping.h', 'tfg-ndarray.h')
 
 sources += files(
+  'tfg-fusion.c',
   'tfg-launch.c',
   'tfg-mapping.c',
   'tfg-ndarray-print.c',

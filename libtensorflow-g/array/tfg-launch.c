@@ -1,24 +1,7 @@
 #include "config.h"
 
-#include "tfg-launch-private.h"
-#include "tfg-raw-task-private.h"
-
-typedef struct
-{
-  TfgStorage *storage;
-  gsize offset;
-  TfgUse use;
-} Operand;
-
-/* The operands are the inputs and then the outputs. The tensors and the parameters follow them. */
-typedef struct
-{
-  const TfgKernel *kernel;
-  TfgKernelCall call;
-  guint32 in_place_inputs;
-  guint n_operands;
-  Operand operands[];
-} Payload;
+#include "tfg-launch-task-private.h"
+#include "tfg-thread-private.h"
 
 static inline gboolean
 has_bit (guint32 mask, guint index)
@@ -27,9 +10,9 @@ has_bit (guint32 mask, guint index)
 }
 
 static gboolean
-prepare_operand (Payload *payload, guint index, GError **error)
+prepare_operand (TfgLaunchTask *payload, guint index, GError **error)
 {
-  const Operand *operand = &payload->operands[index];
+  const TfgOperand *operand = &payload->operands[index];
   guint8 *data = tfg_storage_prepare (operand->storage, operand->use, error);
 
   if (data != NULL)
@@ -40,7 +23,7 @@ prepare_operand (Payload *payload, guint index, GError **error)
 /* A pusher runs ahead of the workers, so most intermediates have no other holder by now. Reusing
  * one saves an allocation and works on memory that is in the cache. */
 static void
-take_over_an_input (Payload *payload)
+take_over_an_input (TfgLaunchTask *payload)
 {
   const TfgKernelCall *call = &payload->call;
   TfgStorage *output = payload->operands[call->n_inputs].storage;
@@ -58,7 +41,7 @@ take_over_an_input (Payload *payload)
 
 /* Writes go first: one may move a storage that is also read. */
 static gboolean
-prepare_operands (Payload *payload, GError **error)
+prepare_operands (TfgLaunchTask *payload, GError **error)
 {
   guint n_inputs = payload->call.n_inputs;
   gboolean may_take_over = payload->in_place_inputs != 0 && payload->call.n_outputs > 0;
@@ -83,7 +66,7 @@ prepare_operands (Payload *payload, GError **error)
 static gboolean
 run (TfgRawTask *task, GError **error)
 {
-  Payload *payload = task->payload;
+  TfgLaunchTask *payload = task->payload;
 
   task->wrote_nothing = !prepare_operands (payload, error);
   gboolean success =
@@ -100,7 +83,7 @@ run (TfgRawTask *task, GError **error)
 static void
 clear (TfgRawTask *task)
 {
-  Payload *payload = task->payload;
+  TfgLaunchTask *payload = task->payload;
 
   for (guint i = 0; i < payload->n_operands; i++)
     if (payload->operands[i].storage != NULL)
@@ -110,10 +93,10 @@ clear (TfgRawTask *task)
 static inline void
 add_operand (TfgRawTask *task, guint index, const TfgRawArray *array, TfgUse use)
 {
-  Payload *payload = task->payload;
+  TfgLaunchTask *payload = task->payload;
   TfgTensor *tensor = &payload->call.inputs[index];
 
-  payload->operands[index] = (Operand){ array->storage, array->offset, use };
+  payload->operands[index] = (TfgOperand){ array->storage, array->offset, use };
   tensor->size = tfg_shape_size (&array->type.shape);
   tensor->dtype = array->type.dtype;
   tensor->shape = array->type.shape;
@@ -132,15 +115,25 @@ get_output_use (const TfgLaunch *launch, const TfgRawArray *output)
   return tfg_raw_array_get_write_use (output);
 }
 
+static gboolean
+may_fuse (TfgLaunchTask *payload)
+{
+  TfgKernelCall *call = &payload->call;
+
+  return call->n_outputs == 1 && call->outputs[0].size >= TFG_MIN_FUSED_SIZE &&
+         payload->n_operands <= TFG_MAX_FUSED_OPERANDS &&
+         tfg_device_get_backend (call->device)->can_fuse (payload->kernel, call);
+}
+
 gboolean
 tfg_launch_push (const TfgLaunch *launch, TfgRawArray *handed_over, GError **error)
 {
-  static const TfgRawTaskClass klass = { run, clear };
+  static const TfgRawTaskClass klass = { run, clear, tfg_launch_run_fused };
   guint n_operands = launch->n_inputs + launch->n_outputs;
-  gsize size =
-      sizeof (Payload) + n_operands * (sizeof (Operand) + sizeof (TfgTensor)) + launch->params_size;
+  gsize size = sizeof (TfgLaunchTask) + n_operands * (sizeof (TfgOperand) + sizeof (TfgTensor)) +
+               launch->params_size;
   TfgRawTask *task = tfg_raw_task_new (&klass, launch->name, launch->context, n_operands, size);
-  Payload *payload = task->payload;
+  TfgLaunchTask *payload = task->payload;
   TfgTensor *tensors = (TfgTensor *) (payload->operands + n_operands);
 
   task->cost = launch->cost;
@@ -173,11 +166,13 @@ tfg_launch_push (const TfgLaunch *launch, TfgRawArray *handed_over, GError **err
     {
       add_operand (task, i, &launch->inputs[i],
                    has_bit (launch->updated_inputs, i) ? TFG_USE_STATE : TFG_USE_READ);
+      task->crosses_contexts |= launch->inputs[i].storage->context != launch->context;
       if (handed_over != NULL)
         handed_over[i].storage = NULL;
       else
         tfg_storage_hold (launch->inputs[i].storage);
     }
 
+  task->may_fuse = tfg_current_thread->scope.bulk_size > 1 && may_fuse (payload);
   return tfg_raw_task_push (task, error);
 }

@@ -40,6 +40,9 @@ typedef struct
   /* The data that the back end registered with the kernel. */
   gconstpointer kernel_data;
 
+  /* While this is set, an elementwise kernel only writes here what it would do. */
+  gpointer description;
+
   /*< private >*/
   struct _TfgTempSpace *temp_spaces;
 } TfgKernelCall;

@@ -1,4 +1,5 @@
 public_headers += files(
+  'tfg-bulk.h',
   'tfg-completion.h',
   'tfg-context.h',
   'tfg-engine.h',
@@ -8,6 +9,8 @@ public_headers += files(
 )
 
 sources += files(
+  'tfg-bulk-run.c',
+  'tfg-bulk.c',
   'tfg-completion.c',
   'tfg-context.c',
   'tfg-cpu-count.c',

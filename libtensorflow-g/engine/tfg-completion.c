@@ -140,6 +140,7 @@ complete (TfgCompletion *self, const GError *cause, GError **error)
   drop_owner_and_unlock (tfg_completion_get_instance_private (held));
 
   tfg_lock ();
+  tfg_bulk_close_own_locked (thread);
   gboolean pending = priv->task != NULL;
   if (pending)
     tfg_user_task_complete_locked (priv->task, cause != NULL ? g_error_copy (cause) : NULL);

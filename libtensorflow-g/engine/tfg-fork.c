@@ -75,6 +75,7 @@ after_fork_in_child (void)
   TfgRawTask *kept = NULL;
   TfgRawTask *task;
 
+  tfg_bulks_close_all_locked ();
   forget_other_threads (thread);
 
   /* A callback that forks goes on in the child. */

@@ -1,26 +1,58 @@
 #include "config.h"
 
+#include <sched.h>
+
 #include "tfg-scheduler-private.h"
 
-/* A thread that finds the lock taken stays away for longer and longer before it sleeps. The holder
- * then gets through a run of tasks with the graph in its cache, which beats taking turns. */
-#define FIRST_BACKOFF 8
-#define LAST_BACKOFF 512
+/* The lock is taken at least twice for every task, and a mutex that can wake a sleeper costs two
+ * atomic operations where this costs one. It is held too briefly for sleeping to pay, unless its
+ * holder has lost its core.
+ *
+ * A thread that finds it taken stays away for longer and longer. The holder then gets through a run
+ * of tasks with the graph in its cache, which beats taking turns. */
+#define FIRST_BACKOFF_NS 500
+#define LAST_BACKOFF_NS 8000
+#define N_YIELDS 4
+#define SLEEP_US 20
+
+static inline gboolean
+try_lock (void)
+{
+  return !atomic_exchange_explicit (&tfg_scheduler.lock, TRUE, memory_order_acquire);
+}
+
+static inline void
+release_lock (void)
+{
+  atomic_store_explicit (&tfg_scheduler.lock, FALSE, memory_order_release);
+}
+
+static G_GNUC_NO_INLINE void
+lock_slowly (void)
+{
+  guint backoff = FIRST_BACKOFF_NS;
+  guint n_yields = 0;
+
+  do
+    {
+      if (backoff <= LAST_BACKOFF_NS)
+        {
+          tfg_cpu_delay (backoff);
+          backoff *= 2;
+        }
+      else if (n_yields++ < N_YIELDS)
+        sched_yield ();
+      else
+        g_usleep (SLEEP_US);
+    }
+  while (atomic_load_explicit (&tfg_scheduler.lock, memory_order_relaxed) || !try_lock ());
+}
 
 void
 tfg_lock (void)
 {
-  for (guint backoff = FIRST_BACKOFF; pthread_mutex_trylock (&tfg_scheduler.lock) != 0;
-       backoff *= 2)
-    {
-      if (backoff > LAST_BACKOFF)
-        {
-          pthread_mutex_lock (&tfg_scheduler.lock);
-          return;
-        }
-      for (guint i = 0; i < backoff; i++)
-        tfg_cpu_relax ();
-    }
+  if (G_UNLIKELY (!try_lock ()))
+    lock_slowly ();
 }
 
 static void
@@ -33,7 +65,7 @@ unlock_and_call (void)
 
   memcpy (calls, scheduler->deferred_calls, n_calls * sizeof *calls);
   scheduler->n_deferred_calls = 0;
-  pthread_mutex_unlock (&scheduler->lock);
+  release_lock ();
 
   for (guint i = 0; i < n_calls; i++)
     calls[i].func (calls[i].data);
@@ -60,7 +92,7 @@ tfg_unlock (void)
   if (scheduler->n_deferred_calls > 0)
     unlock_and_call ();
   else
-    pthread_mutex_unlock (&scheduler->lock);
+    release_lock ();
 }
 
 void

@@ -21,9 +21,12 @@ check (GSource *source)
   return atomic_load (&((TfgMainQueue *) source)->armed);
 }
 
+/* The thread is back in its main loop, and may be about to sleep there. */
 static gboolean
 prepare (GSource *source, int *timeout)
 {
+  if (tfg_current_thread != NULL)
+    tfg_bulk_flush (tfg_current_thread);
   return check (source);
 }
 

@@ -28,8 +28,8 @@ check_variables_locked (TfgRawTask *self, GError **error)
   return TRUE;
 }
 
-static inline void
-add_to_pending_locked (TfgRawTask *self, TfgRawTask *parent)
+void
+tfg_raw_task_add_to_pending_locked (TfgRawTask *self, TfgRawTask *parent)
 {
   self->sequence = ++tfg_scheduler.sequence;
   self->root = parent != NULL ? parent->root : self->sequence;
@@ -95,8 +95,8 @@ lock_and_enter (TfgRawTask *self, TfgThread *thread, GError **error)
   self->observed = engine != NULL && tfg_engine_is_observed (engine);
 
   tfg_lock ();
-  if (G_UNLIKELY (tfg_scheduler.n_pending >= tfg_scheduler.max_pending ||
-                  tfg_scheduler.pending_bytes > tfg_scheduler.max_pending_bytes))
+  tfg_bulk_close_own_locked (thread);
+  if (tfg_throttle_is_due_locked ())
     tfg_throttle_locked (thread);
 
   if (!check_variables_locked (self, error))
@@ -107,7 +107,7 @@ lock_and_enter (TfgRawTask *self, TfgThread *thread, GError **error)
     }
 
   tfg_raw_task_restock_locked (thread, self->size_class);
-  add_to_pending_locked (self, thread->task);
+  tfg_raw_task_add_to_pending_locked (self, thread->task);
   tfg_dependencies_enter_locked (self);
 
   for (guint i = 0; self->user != NULL && i < self->user->n_inner_variables; i++)
@@ -129,6 +129,8 @@ tfg_raw_task_push (TfgRawTask *self, GError **error)
 {
   TfgThread *thread = tfg_current_thread;
 
+  if (thread->scope.bulk_size > 1 && tfg_bulk_push (thread, self))
+    return TRUE;
   if (!lock_and_enter (self, thread, error))
     return FALSE;
 

@@ -27,12 +27,15 @@ typedef enum
   TFG_TASK_JOINING,
 } TfgTaskState;
 
-/* Both are called under no lock. @clear may be NULL. */
+/* All are called under no lock. Only @run is required. */
 typedef struct
 {
   gboolean (*run) (TfgRawTask *task, GError **error);
   /* Drops what the payload holds, whether or not the task ran, before any wait sees it ended. */
   void (*clear) (TfgRawTask *task);
+  /* In a bulk, for a task that may fuse: runs it together with some of those that follow, and
+   * returns how many that makes; or runs nothing, and returns 0. It cannot fail. */
+  guint (*run_fused) (TfgRawTask *const *tasks, guint n_tasks);
 } TfgRawTaskClass;
 
 /* One push: a pooled block that holds this struct, the dependencies and the payload. */
@@ -48,12 +51,16 @@ struct _TfgRawTask
   guint8 deletes;
   /* @run sets this if it fails before it writes anything. */
   guint8 wrote_nothing;
+  guint8 may_fuse;
+  guint8 crosses_contexts;
 
   guint8 kind;
   guint8 state;
   guint8 skipped;
   guint8 observed;
   guint8 awaited_at_exit;
+  /* It is a user's task, or when it was pushed had to wait for one, however indirectly. */
+  guint8 user_bound;
   guint8 size_class;
   guint n_waiting;
   guint n_dependencies;
@@ -71,6 +78,7 @@ struct _TfgRawTask
   TfgFault *fault;
   struct _TfgUserTask *user;
   struct _TfgWait *wait;
+  struct _TfgBulk *bulk;
   gpointer payload;
 
   /* For walks of the graph. */

@@ -53,6 +53,8 @@ tfg_raw_task_new (const TfgRawTaskClass *klass,
   self->fault = NULL;
   self->user = NULL;
   self->wait = NULL;
+  self->bulk = NULL;
+  self->may_fuse = self->crosses_contexts = self->user_bound = FALSE;
   self->payload = (char *) self + payload_offset;
   self->visit = 0;
   return self;

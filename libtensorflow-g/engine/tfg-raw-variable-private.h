@@ -35,6 +35,9 @@ struct _TfgRawVariable
 {
   atomic_uint ref_count;
   guint n_pending_writes;
+  /* The uses in the queue by tasks that are user_bound, and the writes among them. */
+  guint n_user_bound;
+  guint n_user_bound_writes;
 
   /* Every unfinished use, in push order. Those before @first_waiting are granted: any number of
    * reads, or one write. */
@@ -96,6 +99,15 @@ gboolean tfg_raw_variable_clear_error (TfgRawVariable *self, GError **error);
 /* Puts a task in the queue of each of its variables, merging repeated ones, and counts in
  * task->n_waiting those that cannot be granted yet. */
 void tfg_dependencies_enter_locked (TfgRawTask *task);
+
+/* Whether a task that is about to be pushed may use its variables, and would not be user_bound. */
+gboolean tfg_dependencies_allow_bulk_locked (const TfgRawTask *task);
+
+/* Adds a member's uses to those of an open bulk, which takes over its references. */
+void tfg_dependencies_merge_locked (TfgRawTask *bulk, TfgRawTask *member);
+
+/* Has a member of a running bulk skipped if a variable that it needs has failed. */
+void tfg_dependencies_inherit_locked (TfgRawTask *member);
 
 /* Records the task's outcome on what it writes. */
 void tfg_dependencies_mark_locked (TfgRawTask *task);

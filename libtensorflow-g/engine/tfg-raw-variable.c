@@ -92,22 +92,84 @@ is_write (const TfgDependency *dependency)
   return (dependency->use & TFG_USE_OVERWRITE) && dependency->task->kind != TFG_TASK_WAIT;
 }
 
-static inline void
-grant (TfgDependency *dependency)
+/* Of several inherited errors the earliest wins, whichever is met first. */
+static void
+inherit (TfgRawTask *task, const TfgDependency *dependency)
 {
   TfgFault *fault = dependency->variable->fault;
-  TfgRawTask *task = dependency->task;
 
-  dependency->granted = TRUE;
-
-  /* Of several inherited errors the earliest wins, whichever is granted first. */
-  if (G_UNLIKELY (fault != NULL) && (dependency->use & TFG_USE_READ) &&
-      (task->fault == NULL || fault->sequence < task->fault->sequence))
+  if (task->bulk != NULL)
+    task->bulk->is_careful = TRUE;
+  else if ((dependency->use & TFG_USE_READ) &&
+           (task->fault == NULL || fault->sequence < task->fault->sequence))
     {
       g_clear_pointer (&task->fault, tfg_fault_unref);
       task->fault = tfg_fault_ref (fault);
       task->skipped = TRUE;
     }
+}
+
+void
+tfg_dependencies_inherit_locked (TfgRawTask *member)
+{
+  for (guint i = 0; i < member->n_dependencies; i++)
+    if (member->dependencies[i].variable->fault != NULL)
+      inherit (member, &member->dependencies[i]);
+}
+
+static inline void
+grant (TfgDependency *dependency)
+{
+  dependency->granted = TRUE;
+  if (G_UNLIKELY (dependency->variable->fault != NULL))
+    inherit (dependency->task, dependency);
+}
+
+/* For the use at the end of a queue. */
+static inline void
+grant_or_wait (TfgDependency *dependency)
+{
+  TfgRawVariable *variable = dependency->variable;
+
+  if (variable->first_waiting == NULL && can_grant (variable, dependency))
+    {
+      grant (dependency);
+      return;
+    }
+
+  dependency->granted = FALSE;
+  if (variable->first_waiting == NULL)
+    variable->first_waiting = dependency;
+  dependency->task->n_waiting++;
+}
+
+static inline gboolean
+would_wait_for_user (const TfgRawVariable *variable, guint8 use)
+{
+  return (use & TFG_USE_OVERWRITE ? variable->n_user_bound : variable->n_user_bound_writes) > 0;
+}
+
+static void
+count_user_bound (const TfgRawTask *task, int change)
+{
+  for (guint i = 0; i < task->n_dependencies; i++)
+    {
+      task->dependencies[i].variable->n_user_bound += change;
+      if (task->dependencies[i].use & TFG_USE_OVERWRITE)
+        task->dependencies[i].variable->n_user_bound_writes += change;
+    }
+}
+
+/* Puts a use at the end of its variable's queue, behind @last. */
+static inline void
+append (TfgDependency *dependency, const TfgDependency *last)
+{
+  if (last == NULL)
+    tfg_scheduler.pending_bytes += dependency->variable->size;
+  else if (G_UNLIKELY (!tfg_list_is_empty (&tfg_scheduler.open_bulks)) &&
+           last->task->bulk != NULL && last->task->bulk->thread != NULL)
+    tfg_bulk_close_locked (last->task);
+  tfg_list_append (&dependency->variable->queue, &dependency->link);
 }
 
 static guint8
@@ -153,27 +215,68 @@ tfg_dependencies_enter_locked (TfgRawTask *task)
 
       TfgDependency *dependency = &task->dependencies[n_distinct++];
       *dependency = (TfgDependency){ .variable = variable, .task = task, .use = use };
-      tfg_list_append (&variable->queue, &dependency->link);
-      if (last == NULL)
-        tfg_scheduler.pending_bytes += variable->size;
+      append (dependency, last);
     }
   task->n_dependencies = n_distinct;
 
+  gboolean user_bound = task->kind == TFG_TASK_USER;
   for (guint i = 0; i < n_distinct; i++)
     {
       TfgDependency *dependency = &task->dependencies[i];
-      TfgRawVariable *variable = dependency->variable;
 
-      variable->n_pending_writes += is_write (dependency);
-      if (variable->first_waiting == NULL && can_grant (variable, dependency))
+      dependency->variable->n_pending_writes += is_write (dependency);
+      user_bound |= would_wait_for_user (dependency->variable, dependency->use);
+      grant_or_wait (dependency);
+    }
+
+  task->user_bound = user_bound != FALSE;
+  if (user_bound)
+    count_user_bound (task, +1);
+}
+
+gboolean
+tfg_dependencies_allow_bulk_locked (const TfgRawTask *task)
+{
+  for (guint i = 0; i < task->n_dependencies; i++)
+    {
+      TfgRawVariable *variable = task->dependencies[i].variable;
+      guint8 use = task->dependencies[i].use;
+
+      if (variable->deleted || (variable->read_only && (use & TFG_USE_OVERWRITE)) ||
+          would_wait_for_user (tfg_raw_variable_resolve (variable), use))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+void
+tfg_dependencies_merge_locked (TfgRawTask *bulk, TfgRawTask *member)
+{
+  for (TfgDependency *own = member->dependencies;
+       own < member->dependencies + member->n_dependencies; own++)
+    {
+      TfgRawVariable *variable = own->variable = trade_for_successor (own->variable);
+      TfgDependency *last = dependency_at (variable, variable->queue.previous);
+
+      own->untouched = FALSE;
+      if (last == NULL || last->task != bulk)
         {
-          grant (dependency);
+          TfgDependency *dependency = &bulk->dependencies[bulk->n_dependencies++];
+
+          *dependency = (TfgDependency){ .variable = variable, .task = bulk, .use = own->use };
+          append (dependency, last);
+          variable->n_pending_writes += is_write (dependency);
+          grant_or_wait (dependency);
           continue;
         }
 
-      if (variable->first_waiting == NULL)
-        variable->first_waiting = dependency;
-      task->n_waiting++;
+      /* A read that becomes a write has to wait for the reads that it was granted with. */
+      gboolean becomes_write = (own->use & ~last->use) & TFG_USE_OVERWRITE;
+      last->use = merge_uses (last->use, own->use);
+      variable->n_pending_writes += becomes_write != FALSE;
+      if (becomes_write && last->granted)
+        grant_or_wait (last);
+      tfg_raw_variable_unref (variable);
     }
 }
 
@@ -220,6 +323,9 @@ grant_waiting (TfgRawVariable *variable)
 void
 tfg_dependencies_leave_locked (TfgRawTask *task)
 {
+  if (G_UNLIKELY (task->user_bound))
+    count_user_bound (task, -1);
+
   for (guint i = 0; i < task->n_dependencies; i++)
     {
       TfgDependency *dependency = &task->dependencies[i];

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "tfg-bulk-private.h"
 #include "tfg-context-private.h"
 #include "tfg-lock-private.h"
 #include "tfg-profile-private.h"
@@ -58,7 +59,7 @@ typedef struct
 
 typedef struct
 {
-  pthread_mutex_t lock;
+  atomic_bool lock;
 
   guint64 sequence;
   guint n_pending;
@@ -66,6 +67,9 @@ typedef struct
   guint n_running;
   gsize pending_bytes;
   TfgLink top_level;
+  /* Linked by ready_link. Their members, and those of closed bulks, count towards the bound. */
+  TfgLink open_bulks;
+  guint n_bulked;
 
   guint max_pending;
   gsize max_pending_bytes;
@@ -127,6 +131,9 @@ void tfg_scheduler_run_built_in_locked (TfgRawTask *task);
 /* Records the task's outcome, readies what it held up, and frees it. */
 void tfg_scheduler_finish_locked (TfgRawTask *task);
 
+/* Tells wait_all() and the signals of a task that has failed or been skipped. */
+void tfg_scheduler_announce_failure_locked (TfgRawTask *task);
+
 /* Ends the waits whose places have been granted. Finishing a task does it too. */
 void tfg_scheduler_end_granted_waits_locked (void);
 
@@ -155,6 +162,9 @@ void tfg_raw_task_discard (TfgRawTask *self);
 /* Steps through the descendants of @top, parents first; NULL stands for the root and the start. */
 TfgRawTask *tfg_raw_task_next_in_tree (TfgRawTask *top, TfgRawTask *task);
 
+/* tfg-push.c */
+void tfg_raw_task_add_to_pending_locked (TfgRawTask *self, TfgRawTask *parent);
+
 /* tfg-join.c */
 void tfg_join_begin_locked (TfgRawTask *task);
 void tfg_join_check_locked (TfgRawTask *task);
@@ -176,6 +186,14 @@ void tfg_elastic_pool_balance_locked (void);
 void tfg_elastic_pool_wake_all_locked (void);
 
 /* tfg-throttle.c */
+static inline gboolean
+tfg_throttle_is_due_locked (void)
+{
+  return G_UNLIKELY (tfg_scheduler.n_pending + tfg_scheduler.n_bulked >=
+                         tfg_scheduler.max_pending ||
+                     tfg_scheduler.pending_bytes > tfg_scheduler.max_pending_bytes);
+}
+
 void tfg_throttle_locked (TfgThread *thread);
 void tfg_throttle_release_locked (void);
 

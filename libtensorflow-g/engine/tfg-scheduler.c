@@ -3,7 +3,7 @@
 #include "tfg-scheduler-private.h"
 
 TfgScheduler tfg_scheduler = {
-  .lock = PTHREAD_MUTEX_INITIALIZER,
+  .open_bulks = TFG_LIST_INIT (tfg_scheduler.open_bulks),
   .top_level = TFG_LIST_INIT (tfg_scheduler.top_level),
   .workers = {
     .ready = TFG_READY_QUEUE_INIT (tfg_scheduler.workers.ready),
@@ -110,8 +110,8 @@ spares_state (const TfgRawTask *task)
   return FALSE;
 }
 
-static void
-announce_failure (TfgRawTask *task)
+void
+tfg_scheduler_announce_failure_locked (TfgRawTask *task)
 {
   TfgFault *fault = task->fault;
 
@@ -159,7 +159,7 @@ static inline void
 remove_from_pending (TfgRawTask *task)
 {
   if (G_UNLIKELY (task->fault != NULL))
-    announce_failure (task);
+    tfg_scheduler_announce_failure_locked (task);
   else if (G_UNLIKELY (task->observed))
     tfg_task_events_add_locked (task, FALSE);
 
@@ -181,8 +181,12 @@ remove_from_pending (TfgRawTask *task)
 static inline void
 finish_one (TfgRawTask *task)
 {
-  if (task->kind != TFG_TASK_WAIT)
+  /* A careful bulk's members have done their own marking, unless a fork cuts it short. */
+  if (task->kind != TFG_TASK_WAIT &&
+      (task->bulk == NULL || !task->bulk->is_careful || task->fault != NULL))
     tfg_dependencies_mark_locked (task);
+  if (task->bulk != NULL)
+    tfg_bulk_free_members_locked (task);
 
   /* The notices of arrays go first: they come before "idle", and before a wait's callback. */
   tfg_dependencies_leave_locked (task);

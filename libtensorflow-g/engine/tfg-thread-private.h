@@ -16,6 +16,8 @@ typedef struct
   gboolean training;
   /* Pushes pass the bound on pending work; for _async entry points, which never block. */
   gboolean never_wait;
+  guint bulk_size;
+  gboolean bulks_automatically;
 } TfgThreadScope;
 
 typedef struct
@@ -42,6 +44,8 @@ typedef struct
   struct _TfgWait *wait;
   /* Its main contexts' tasks that only its main loop can complete. */
   guint n_deferred;
+  /* Its open bulk. The thread itself may look without the lock whether there is one. */
+  _Atomic (TfgRawTask *) bulk;
 
   sem_t wake_up;
 } TfgThread;
@@ -72,6 +76,9 @@ gboolean tfg_thread_start_locked (const char *name, void (*func) (TfgThread *thr
 void tfg_threads_join (void);
 void tfg_threads_detach_locked (void);
 void tfg_threads_forget_locked (void);
+
+/* Busies the core for about this long, with no access to memory. */
+void tfg_cpu_delay (guint nanoseconds);
 
 static inline void
 tfg_cpu_relax (void)

@@ -7,7 +7,7 @@
 #define SPIN_US 50
 
 /* Between polls, so that a spinner leaves the cache line to the thread that is pushing. */
-#define POLL_GAP 16
+#define POLL_GAP_NS 400
 
 _Thread_local TfgThread *tfg_current_thread;
 
@@ -31,14 +31,46 @@ give_up_record (gpointer data)
     return;
 
   tfg_lock ();
+  tfg_bulk_close_own_locked (self);
   if (self->n_deferred == 0)
     tfg_list_append (&unused_records, &self->link);
   tfg_unlock ();
 }
 
+/* The instruction takes from 3 to 150 cycles, depending on the processor. */
+static atomic_uint relaxations_per_us = 16;
+
+static void
+time_relaxation (void)
+{
+  const guint count = 256;
+  gint64 shortest = G_MAXINT64;
+
+  for (guint round = 0; round < 3; round++)
+    {
+      gint64 begin = tfg_profile_get_time ();
+
+      for (guint i = 0; i < count; i++)
+        tfg_cpu_relax ();
+      gint64 elapsed = tfg_profile_get_time () - begin;
+      shortest = MIN (shortest, elapsed);
+    }
+  atomic_store (&relaxations_per_us, CLAMP ((gint64) count * 1000 / MAX (shortest, 1), 4, 2000));
+}
+
+void
+tfg_cpu_delay (guint nanoseconds)
+{
+  for (guint left =
+           atomic_load_explicit (&relaxations_per_us, memory_order_relaxed) * nanoseconds / 1000;
+       left > 0; left--)
+    tfg_cpu_relax ();
+}
+
 static void
 set_up (void)
 {
+  time_relaxation ();
   pthread_key_create (&exit_key, give_up_record);
   tfg_set_up ();
 }
@@ -92,10 +124,9 @@ tfg_thread_spin_until (atomic_uint *flag, guint value)
 
   do
     {
-      for (guint poll = 0; poll < 16; poll++)
+      for (guint poll = 0; poll < 8; poll++)
         {
-          for (guint i = 0; i < POLL_GAP; i++)
-            tfg_cpu_relax ();
+          tfg_cpu_delay (POLL_GAP_NS);
           if (atomic_load_explicit (flag, memory_order_acquire) == value)
             return TRUE;
         }

@@ -14,7 +14,7 @@ static guint64 n_ended_at_stall;
 static guint64
 count_ended (void)
 {
-  return tfg_scheduler.sequence - tfg_scheduler.n_pending;
+  return tfg_scheduler.sequence - tfg_scheduler.n_pending - tfg_scheduler.n_bulked;
 }
 
 /* A callback answers only for its own pushes. Held back by its pusher's flood, it could never make
@@ -22,7 +22,8 @@ count_ended (void)
 static guint
 count_pending (const TfgRawTask *pusher)
 {
-  return pusher != NULL ? pusher->user->n_children : tfg_scheduler.n_pending;
+  return pusher != NULL ? pusher->user->n_children
+                        : tfg_scheduler.n_pending + tfg_scheduler.n_bulked;
 }
 
 /* However large its arrays, a program gets enough tasks in flight to keep the workers busy. */

@@ -88,6 +88,7 @@ call_in_scope (TfgRawTask *task, TfgThread *thread, TfgCompletion *completion)
 
   thread->scope = (TfgThreadScope){ .context = task->context, .training = task->user->training };
   gboolean success = task->user->klass->call (task, completion, &error);
+  tfg_bulk_flush (thread);
   thread->scope = own_scope;
 
   /* Bindings print an exception that they cannot convert, and return FALSE. */
@@ -112,6 +113,7 @@ tfg_user_task_run_locked (TfgRawTask *task, TfgThread *thread)
   TfgRawTask *outer = thread->task;
 
   /* Finalizers are users' code as well, so they too run as part of the task. */
+  tfg_bulk_close_own_locked (thread);
   user->thread = thread;
   thread->task = task;
   thread->depth++;
@@ -126,6 +128,7 @@ tfg_user_task_run_locked (TfgRawTask *task, TfgThread *thread)
 
   tfg_lock ();
   tfg_scheduler.n_user_threads -= outer == NULL;
+  tfg_bulk_close_own_locked (thread);
   thread->depth--;
   thread->task = outer;
   if (user->profile != NULL)

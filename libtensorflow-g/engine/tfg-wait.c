@@ -16,6 +16,10 @@ tfg_wait_new_place (TfgRawVariable *variable, TfgUse use)
 void
 tfg_wait_begin_locked (TfgWait *self, TfgWaitKind kind)
 {
+  if (kind == TFG_WAIT_ALL)
+    tfg_bulks_close_all_locked ();
+  tfg_bulk_close_own_locked (tfg_current_thread);
+
   self->kind = kind;
   self->thread = self->notice == NULL ? tfg_current_thread : NULL;
   tfg_list_append (&tfg_scheduler.waits[kind], &self->link);
@@ -247,6 +251,8 @@ tfg_wait_for_variable (TfgRawVariable *variable, TfgUse use, gint64 timeout_us, 
   TfgRawTask *place = tfg_wait_new_place (variable, use);
   TfgWait wait = { 0 };
 
+  /* A cheap bulk runs here, sooner than a worker could wake. */
+  tfg_bulk_flush (tfg_current_thread);
   tfg_lock ();
   tfg_wait_begin_variable_locked (&wait, place);
   return block_and_leave (&wait, tfg_current_thread, timeout_us, error);

@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "tfg-basic-ops-private.h"
+#include "tfg-bulk-private.h"
 #include "tfg-eager-gradient-private.h"
 #include "tfg-launch-private.h"
 
@@ -278,7 +279,11 @@ tfg_backward (TfgNDArray **heads,
   for (gsize i = 0; success && i < n_heads; i++)
     success = add_head (&pass, heads[i], n_head_grads > 0 ? head_grads[i] : NULL, error);
 
-  if (success && run_pass (&pass, retain_graph, error))
+  guint bulk_size = tfg_bulk_begin_automatic ();
+  success = success && run_pass (&pass, retain_graph, error);
+  tfg_bulk_end_automatic (bulk_size);
+
+  if (success)
     return TRUE;
   g_prefix_error_literal (error, "backward: ");
   return FALSE;

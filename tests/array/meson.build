@@ -1,3 +1,3 @@
 c_support += files('arrays.c')
 
-c_tests += files('test-memory.c', 'test-programs.c', 'test-signals.c', 'test-values.c')
+c_tests += files('test-bulks.c', 'test-memory.c',  'test-signals.c', 'test-values.c')

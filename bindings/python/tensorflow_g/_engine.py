@@ -25,6 +25,27 @@ def cpu(index: int = 0) -> Context:
     return raw.cpu(index)
 
 
+class Bulk:
+    """Sets the thread's bulk size for a `with` block."""
+
+    __slots__ = ("_outer", "_size")
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._outer: list[int] = []
+
+    def __enter__(self) -> None:
+        self._outer.append(raw.set_bulk_size(self._size))
+
+    def __exit__(self, *exception: object) -> None:
+        raw.set_bulk_size(self._outer.pop())
+
+
+def bulk(size: int = 64) -> Bulk:
+    """A `with` scope whose operations run as tasks of up to `size`, with elementwise runs fused."""
+    return Bulk(size)
+
+
 class ContextMixin:
     def __enter__(self) -> Context:
         _scopes.replaced.append(raw.Context.make_default(self))

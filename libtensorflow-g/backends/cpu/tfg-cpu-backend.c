@@ -53,6 +53,12 @@ find_kernel (const char *name)
   return g_hash_table_lookup (kernels_by_name, name);
 }
 
+const TfgCpuKernel *
+tfg_cpu_kernel_choose (const TfgKernel *kernel)
+{
+  return kernel->at_level[tfg_cpu_level_get ()];
+}
+
 static gboolean
 any_half (const TfgTensor *tensors, guint n_tensors)
 {
@@ -122,7 +128,7 @@ has_nothing_to_write (const TfgKernelCall *call)
 static gboolean
 run (const TfgKernel *kernels, TfgKernelCall *call, GError **error)
 {
-  const TfgCpuKernel *kernel = kernels->at_level[tfg_cpu_level_get ()];
+  const TfgCpuKernel *kernel = tfg_cpu_kernel_choose (kernels);
 
   if (has_nothing_to_write (call))
     return TRUE;
@@ -167,4 +173,6 @@ const TfgBackend tfg_cpu_backend = {
   .free = tfg_cpu_free,
   .find_kernel = find_kernel,
   .run = run,
+  .can_fuse = tfg_cpu_can_fuse,
+  .run_fused = tfg_cpu_run_fused,
 };

@@ -24,6 +24,8 @@ typedef enum
 {
   /* The kernel knows no 16-bit floats: it gets float32 copies, and its results are rounded. */
   TFG_CPU_KERNEL_WIDEN_HALF = 1 << 0,
+  /* The kernel honours the call's description, which is a TfgCpuMap. */
+  TFG_CPU_KERNEL_ELEMENTWISE = 1 << 1,
 } TfgCpuKernelFlags;
 
 typedef struct
@@ -55,6 +57,12 @@ gboolean tfg_cpu_run_step (TfgKernelCall *call,
                            TfgTensor *outputs,
                            guint n_outputs,
                            GError **error);
+
+/* The form of a kernel for the current level. */
+const TfgCpuKernel *tfg_cpu_kernel_choose (const TfgKernel *kernel);
+
+gboolean tfg_cpu_can_fuse (const TfgKernel *kernel, TfgKernelCall *call);
+gboolean tfg_cpu_run_fused (const TfgFusedStep *steps, guint n_steps);
 
 gpointer tfg_cpu_allocate (gsize size);
 void tfg_cpu_free (gpointer memory, gsize size);

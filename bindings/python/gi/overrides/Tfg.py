@@ -6,7 +6,7 @@ from gi.overrides import override
 from tensorflow_g import _custom, _data, _engine, _ndarray, _operators, _process, _profiler
 from tensorflow_g._autograd import backward, pause, record, training
 from tensorflow_g._conversion import array
-from tensorflow_g._engine import cpu
+from tensorflow_g._engine import bulk, cpu
 from tensorflow_g._introspected import raw
 from tensorflow_g._operators import ones, zeros
 from tensorflow_g._profiler import profile, profile_range
@@ -27,6 +27,7 @@ __all__ = [
     "Variable",
     "array",
     "backward",
+    "bulk",
     "cpu",
     "ones",
     "pause",

@@ -8,5 +8,6 @@ loop_sources = files(
   'tfg-cpu-unary.c',
 )
 
-sources += loop_sources + files('tfg-cpu-loops.c', 'tfg-cpu-map.c', 'tfg-cpu-serial.c')
+sources += loop_sources + files('tfg-cpu-fusion.c')
+sources += files('tfg-cpu-loops.c', 'tfg-cpu-map.c', 'tfg-cpu-serial.c')
 vector_sources += loop_sources

@@ -43,7 +43,8 @@ run_gelu (TfgKernelCall *call, GError **error)
     [TFG_GELU_EXACT] = { TFG_FUNCTION_ENTRIES (exact_##name) },                                    \
     [TFG_GELU_TANH] = { TFG_FUNCTION_ENTRIES (tanh_##name) },                                      \
   };                                                                                               \
-  TFG_DEFINE_CPU_KERNEL (name, .func = run_gelu, .data = name##_forms)
+  TFG_DEFINE_CPU_KERNEL (name, .func = run_gelu, .flags = TFG_CPU_KERNEL_ELEMENTWISE,              \
+                         .data = name##_forms)
 
 DEFINE_GELU_KERNEL (gelu, 1, TFG_GELU, TFG_TANH_GELU);
 DEFINE_GELU_KERNEL (gelu_backward, 2, TFG_GELU_BACKWARD, TFG_TANH_GELU_BACKWARD);

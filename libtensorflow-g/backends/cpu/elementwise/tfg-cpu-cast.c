@@ -205,13 +205,15 @@ run_copy (TfgKernelCall *call, GError **error)
 {
   gint64 size = call->outputs[0].size;
 
-  if (size <= TFG_MAP_GRAIN)
+  if (call->description != NULL)
+    tfg_cpu_describe_copy (call);
+  else if (size <= TFG_MAP_GRAIN)
     copy_range (0, size, call);
   else
     tfg_parallel_range (size, TFG_MAP_GRAIN, copy_range, call);
   return TRUE;
 }
 
-TFG_DEFINE_CPU_KERNEL (copy, .func = run_copy);
+TFG_DEFINE_CPU_KERNEL (copy, .func = run_copy, .flags = TFG_CPU_KERNEL_ELEMENTWISE);
 
 #endif

@@ -46,7 +46,8 @@ gboolean tfg_cpu_run_comparison (TfgKernelCall *call, GError **error);
 /* TFG_DEFINE_LOOPS_KERNEL (add, tfg_cpu_run_binary, TFG_FLOAT_ENTRIES (add), …); */
 #define TFG_DEFINE_LOOPS_KERNEL(name, func_, ...)                                                  \
   static const TfgCpuLoops name##_loops = { __VA_ARGS__ };                                         \
-  TFG_DEFINE_CPU_KERNEL (name, .func = (func_), .data = &name##_loops)
+  TFG_DEFINE_CPU_KERNEL (name, .func = (func_), .flags = TFG_CPU_KERNEL_ELEMENTWISE,               \
+                         .data = &name##_loops)
 
 static inline float
 tfg_select_f32 (int condition, float yes, float no)

@@ -27,6 +27,7 @@ static inline void
 add_array (TfgCpuMap *map, const TfgTensor *tensor, TfgDType dtype)
 {
   map->operands[map->n_operands++] = (TfgCpuOperand){
+    .tensor = tensor,
     .data = tensor->data,
     .size = tensor->size,
     .shape = &tensor->shape,
@@ -80,10 +81,25 @@ add_pair (TfgCpuMap *map,
 }
 
 static inline gboolean
-run (const TfgCpuMap *map)
+run (const TfgKernelCall *call, const TfgCpuMap *map)
 {
-  tfg_cpu_map_run (map);
+  if (G_UNLIKELY (call->description != NULL))
+    *(TfgCpuMap *) call->description = *map;
+  else
+    tfg_cpu_map_run (map);
   return TRUE;
+}
+
+void
+tfg_cpu_describe_copy (const TfgKernelCall *call)
+{
+  TfgCpuMap *map = call->description;
+  const TfgTensor *input = &call->inputs[0];
+
+  *map =
+      (TfgCpuMap){ .cost = 1, .output = &call->outputs[0], .loop_dtype = call->outputs[0].dtype };
+  add_array (map, input, input->dtype);
+  map->operands[0].loop_dtype = input->dtype;
 }
 
 gboolean
@@ -92,9 +108,13 @@ tfg_cpu_run_loops (TfgKernelCall *call, const TfgCpuLoops *loops)
   TfgCpuMap map;
 
   begin_with_inputs (&map, call, loops, call->outputs[0].dtype);
-  if (map.loop == NULL)
+  if (map.loop == NULL && call->description == NULL)
     return tfg_cpu_run_step (call, "copy", NULL, call->inputs, 1, call->outputs, 1, NULL);
-  return run (&map);
+  if (map.loop != NULL)
+    return run (call, &map);
+
+  tfg_cpu_describe_copy (call);
+  return TRUE;
 }
 
 gboolean
@@ -112,7 +132,7 @@ tfg_cpu_run_binary (TfgKernelCall *call, GError **error)
 
   begin_map (&map, call, call->kernel_data, dtype);
   add_pair (&map, call, params->reverse, dtype, dtype);
-  return run (&map);
+  return run (call, &map);
 }
 
 gboolean
@@ -125,7 +145,7 @@ tfg_cpu_run_where (TfgKernelCall *call, GError **error)
   begin_map (&map, call, call->kernel_data, dtype);
   add_array (&map, &call->inputs[0], TFG_DTYPE_BOOL);
   add_pair (&map, call, params->reverse, dtype, dtype);
-  return run (&map);
+  return run (call, &map);
 }
 
 gboolean
@@ -136,7 +156,7 @@ tfg_cpu_run_with_alpha (TfgKernelCall *call, GError **error)
 
   begin_with_inputs (&map, call, call->kernel_data, call->outputs[0].dtype);
   add_scalar (&map, TFG_SCALAR_FLOAT (params->alpha), map.loop_dtype);
-  return run (&map);
+  return run (call, &map);
 }
 
 static void
@@ -164,7 +184,7 @@ tfg_cpu_run_with_bounds (TfgKernelCall *call, GError **error)
   begin_with_inputs (&map, call, call->kernel_data, call->outputs[0].dtype);
   add_bound (&map, params->min, TRUE);
   add_bound (&map, params->max, FALSE);
-  return run (&map);
+  return run (call, &map);
 }
 
 gboolean
@@ -175,7 +195,7 @@ tfg_cpu_run_float_test (TfgKernelCall *call, GError **error)
 
   begin_with_inputs (&map, call, call->kernel_data,
                      dtype == TFG_DTYPE_FLOAT64 ? dtype : TFG_DTYPE_FLOAT32);
-  return run (&map);
+  return run (call, &map);
 }
 
 /* An integer that the array's dtype cannot hold is compared in 64 bits. */
@@ -216,7 +236,7 @@ tfg_cpu_run_comparison (TfgKernelCall *call, GError **error)
       map.loop = map.operands[0].loop_dtype == TFG_DTYPE_INT64 ? loops->int64_with_uint64
                                                                : loops->uint64_with_int64;
     }
-  return run (&map);
+  return run (call, &map);
 }
 
 void

@@ -14,6 +14,8 @@ typedef void (*TfgCpuLoop) (gsize count, gpointer output, const gconstpointer *i
 
 typedef struct
 {
+  /* NULL for a scalar. */
+  const TfgTensor *tensor;
   gconstpointer data;
   gint64 size;
   /* Not read if @size is 1. */
@@ -38,6 +40,9 @@ typedef struct
 } TfgCpuMap;
 
 void tfg_cpu_map_run (const TfgCpuMap *map);
+
+/* Describes a call as the copy of its first input, which is a map without a loop. */
+void tfg_cpu_describe_copy (const TfgKernelCall *call);
 
 /* Elements that a loop as cheap as an addition should get at once. */
 #define TFG_MAP_GRAIN ((gint64) 32768)

@@ -47,6 +47,9 @@ run_power (TfgKernelCall *call, GError **error)
 
   if (call->n_inputs == 2 || params->reverse)
     {
+      /* A kernel that can fail is left undescribed, and so is not fused. */
+      if (!is_float && call->description != NULL)
+        return TRUE;
       if (!is_float && !check_exponents (&call->inputs[call->n_inputs - 1], error))
         return FALSE;
     }

@@ -1,9 +1,10 @@
-#include "arrays.h"
+#include "function-op.h"
 
-/* Seeded random programs of array operations, with views, in-place writes, failures and reads.
+/* Seeded random programs of array operations, with views, in-place writes, failures, custom
+ * operators and reads, at several bulk sizes.
  * Each thread runs its own beside a plain C model; all of them read one shared array. */
 
-#define N_THREADS 4
+#define N_THREADS 6
 #define N_ARRAYS 5
 #define N_STEPS 400
 
@@ -18,6 +19,7 @@ typedef struct
 {
   GRand *random;
   gint64 size;
+  guint bulk_size;
   Slot *shared;
   Slot slots[N_ARRAYS];
 } Program;
@@ -96,6 +98,17 @@ overwrite (Program *program, Slot *target, Slot *source)
 }
 
 static void
+copy_by_custom_operator (Program *program, Slot *target, Slot *source)
+{
+  g_autoptr (TfgCustomOp) op = function_op_new (copy_forward, NULL, NULL, NULL);
+  g_autoptr (TfgNDArray) previous = target->array;
+
+  target->array = apply (op, source->array);
+  target->failed = source->failed;
+  memmove (target->model, source->model, program->size * sizeof (guint32));
+}
+
+static void
 spoil (Program *program, Slot *target)
 {
   g_autoptr (TfgNDArray) bad = doomed (program->size);
@@ -108,6 +121,8 @@ static gpointer
 run_program (gpointer data)
 {
   Program *program = data;
+
+  tfg_set_bulk_size (program->bulk_size);
 
   for (guint i = 0; i < N_ARRAYS; i++)
     slot_init (&program->slots[i], program->size, i + 1);
@@ -127,6 +142,8 @@ run_program (gpointer data)
         overwrite (program, target, a->failed ? program->shared : a);
       else if (choice < 86)
         spoil (program, target);
+      else if (choice < 89)
+        copy_by_custom_operator (program, target, a);
       else
         check (program, a);
     }
@@ -143,6 +160,7 @@ static void
 test_programs_match_a_sequential_model (gconstpointer size)
 {
   g_auto (Setting) workers = set_for_now ("workers", 3);
+  static const guint bulk_sizes[N_THREADS] = { 0, 0, 2, 7, 40, 1000 };
   Program programs[N_THREADS];
   GThread *threads[N_THREADS];
   Slot shared;
@@ -150,8 +168,8 @@ test_programs_match_a_sequential_model (gconstpointer size)
   slot_init (&shared, GPOINTER_TO_INT (size), 7);
   for (guint i = 0; i < N_THREADS; i++)
     {
-      programs[i] =
-          (Program){ g_rand_new_with_seed (g_test_rand_int ()), GPOINTER_TO_INT (size), &shared };
+      programs[i] = (Program){ g_rand_new_with_seed (g_test_rand_int ()), GPOINTER_TO_INT (size),
+                               bulk_sizes[i], &shared };
       threads[i] = g_thread_new ("program", run_program, &programs[i]);
     }
   for (guint i = 0; i < N_THREADS; i++)

@@ -1,0 +1,248 @@
+#include "config.h"
+
+#include "tfg-bulk.h"
+#include "tfg-scheduler-private.h"
+
+/**
+ * SECTION:tfg-bulk
+ * @title: Bulk execution
+ * @short_description: Several operations as one task
+ *
+ * While a thread's bulk size is above 1, its consecutive operations on one context are collected,
+ * and run as one task. That spares small operations most of their overhead. A run of elementwise
+ * operations in a bulk also makes one pass over memory, and an intermediate result that nobody
+ * holds any more is never allocated. The price is that a bulk's operations run in turn, once all
+ * their inputs are there.
+ *
+ * Results and errors are the same at every size. A bulk is flushed when it is full; when the
+ * context changes; by a task of yours, a custom operator, a priority or a copy between contexts; by
+ * any wait of its thread; when another thread uses or waits for one of its arrays; when the size is
+ * set; and when its thread ends, returns from a callback or goes back to its main loop. An
+ * operation that has to wait for a task of yours joins no bulk.
+ *
+ * The naive engine opens no bulks. Nor does the threaded one while #TfgEngine::task-completed has a
+ * handler.
+ */
+
+/* Larger bulks save no more, and keep their first operations from starting. */
+#define MAX_MEMBERS 256
+#define DEPENDENCIES_PER_MEMBER 3
+#define MIN_DEPENDENCIES 16
+
+/* The bound on pending bytes counts intermediates that fusion will never allocate. */
+#define MEMBERS_OF_ANY_SIZE 16
+
+#define AUTOMATIC_SIZE 64
+
+static void
+detach_locked (TfgRawTask *task)
+{
+  atomic_store_explicit (&task->bulk->thread->bulk, NULL, memory_order_relaxed);
+  task->bulk->thread = NULL;
+  tfg_list_remove (&task->ready_link);
+  task->n_waiting--;
+}
+
+void
+tfg_bulk_close_locked (TfgRawTask *task)
+{
+  detach_locked (task);
+  if (task->n_waiting == 0)
+    tfg_scheduler_make_ready_locked (task);
+}
+
+void
+tfg_bulks_close_all_locked (void)
+{
+  TFG_LIST_FOREACH (link, &tfg_scheduler.open_bulks)
+    tfg_bulk_close_locked (TFG_CONTAINER_OF (link, TfgRawTask, ready_link));
+}
+
+static void
+flush_locked (TfgThread *thread)
+{
+  TfgRawTask *task = atomic_load_explicit (&thread->bulk, memory_order_relaxed);
+
+  if (task == NULL)
+    return;
+
+  detach_locked (task);
+  if (task->n_waiting == 0 && task->cost <= TFG_INLINE_COST)
+    tfg_scheduler_run_built_in_locked (task);
+  else if (task->n_waiting == 0)
+    tfg_scheduler_make_ready_locked (task);
+}
+
+void
+tfg_bulk_flush (TfgThread *thread)
+{
+  if (atomic_load_explicit (&thread->bulk, memory_order_relaxed) != NULL)
+    {
+      tfg_lock ();
+      flush_locked (thread);
+      tfg_unlock ();
+    }
+}
+
+/* Returns with the lock held, and with the thread's bulk open unless that is NULL. */
+static TfgRawTask *
+open_and_lock (TfgThread *thread, const TfgRawTask *first)
+{
+  GObject *engine = atomic_load_explicit (&tfg_scheduler.engine, memory_order_acquire);
+  gboolean observed = engine != NULL && tfg_engine_is_observed (engine);
+  guint max_members = MIN (thread->scope.bulk_size, MAX_MEMBERS);
+  guint max_dependencies = MAX (DEPENDENCIES_PER_MEMBER * max_members, MIN_DEPENDENCIES);
+  TfgRawTask *task = tfg_raw_task_new (&tfg_bulk_class, "bulk", first->context, max_dependencies,
+                                       sizeof (TfgBulk) + max_members * sizeof (TfgRawTask *));
+
+  task->cost = 0;
+  task->bulk = task->payload;
+  *task->bulk = (TfgBulk){ thread, max_dependencies, max_members };
+
+  tfg_lock ();
+  if (tfg_throttle_is_due_locked ())
+    tfg_throttle_locked (thread);
+
+  if (observed || tfg_scheduler.naive || !tfg_dependencies_allow_bulk_locked (first))
+    {
+      tfg_raw_task_free_locked (task);
+      return NULL;
+    }
+
+  tfg_raw_task_restock_locked (thread, task->size_class);
+  tfg_raw_task_add_to_pending_locked (task, thread->task);
+  task->n_waiting = 1;
+  tfg_list_append (&tfg_scheduler.open_bulks, &task->ready_link);
+  atomic_store_explicit (&thread->bulk, task, memory_order_relaxed);
+  return task;
+}
+
+static gboolean
+is_ordinary (const TfgThread *thread, const TfgRawTask *task)
+{
+  if (task->kind != TFG_TASK_BUILT_IN || task->priority != 0 || task->crosses_contexts ||
+      task->n_dependencies > MIN_DEPENDENCIES)
+    return FALSE;
+  return !thread->scope.bulks_automatically || task->cost <= TFG_INLINE_COST || task->may_fuse;
+}
+
+static gboolean
+fits_locked (const TfgRawTask *bulk, const TfgRawTask *task)
+{
+  return bulk != NULL && bulk->context == task->context &&
+         bulk->n_dependencies + task->n_dependencies <= bulk->bulk->max_dependencies &&
+         tfg_dependencies_allow_bulk_locked (task);
+}
+
+gboolean
+tfg_bulk_push (TfgThread *thread, TfgRawTask *task)
+{
+  if (!is_ordinary (thread, task))
+    {
+      tfg_bulk_flush (thread);
+      return FALSE;
+    }
+
+  tfg_lock ();
+  TfgRawTask *bulk = atomic_load_explicit (&thread->bulk, memory_order_relaxed);
+  if (!fits_locked (bulk, task))
+    {
+      flush_locked (thread);
+      tfg_unlock ();
+      bulk = open_and_lock (thread, task);
+    }
+
+  if (bulk != NULL)
+    {
+      tfg_raw_task_restock_locked (thread, task->size_class);
+      task->sequence = ++tfg_scheduler.sequence;
+      tfg_scheduler.n_bulked++;
+      tfg_dependencies_merge_locked (bulk, task);
+      bulk->cost += MIN (task->cost, TFG_INLINE_COST + 1);
+      bulk->bulk->members[bulk->bulk->n_members++] = task;
+
+      if (bulk->bulk->n_members == bulk->bulk->max_members ||
+          (bulk->bulk->n_members >= MEMBERS_OF_ANY_SIZE &&
+           tfg_scheduler.pending_bytes > tfg_scheduler.max_pending_bytes))
+        flush_locked (thread);
+    }
+  tfg_unlock ();
+  return bulk != NULL;
+}
+
+guint
+tfg_bulk_begin_automatic (void)
+{
+  TfgThreadScope *scope = &tfg_thread_get ()->scope;
+  guint previous_size = scope->bulk_size;
+
+  if (previous_size <= 1)
+    {
+      scope->bulk_size = AUTOMATIC_SIZE;
+      scope->bulks_automatically = TRUE;
+    }
+  return previous_size;
+}
+
+void
+tfg_bulk_end_automatic (guint previous_size)
+{
+  if (previous_size <= 1)
+    tfg_set_bulk_size (previous_size);
+}
+
+/**
+ * tfg_get_bulk_size:
+ *
+ * Gets this thread's bulk size. It starts at 0, also inside a task or a custom operator.
+ *
+ * Returns: the size
+ */
+guint
+tfg_get_bulk_size (void)
+{
+  return tfg_thread_get ()->scope.bulk_size;
+}
+
+/**
+ * tfg_set_bulk_size:
+ * @size: the most operations in one bulk; 0 or 1 turns bulks off, and above 256 acts as 256
+ *
+ * Flushes this thread's bulk, and sets its size.
+ *
+ * Returns: the previous size
+ */
+guint
+tfg_set_bulk_size (guint size)
+{
+  TfgThread *thread = tfg_thread_get ();
+  guint previous_size = thread->scope.bulk_size;
+
+  thread->scope.bulk_size = size;
+  thread->scope.bulks_automatically = FALSE;
+  tfg_bulk_flush (thread);
+  return previous_size;
+}
+
+/**
+ * tfg_with_bulk:
+ * @size: as for tfg_set_bulk_size()
+ * @func: (scope call) (closure user_data): pushes operations
+ * @user_data: data for @func
+ * @error: where to store an error
+ *
+ * Calls @func with this bulk size, and restores the previous one.
+ *
+ * Returns: what @func returns
+ */
+gboolean
+tfg_with_bulk (guint size, TfgBulkFunc func, gpointer user_data, GError **error)
+{
+  g_return_val_if_fail (func != NULL, FALSE);
+
+  guint previous_size = tfg_set_bulk_size (size);
+  gboolean success = func (user_data, error);
+
+  tfg_set_bulk_size (previous_size);
+  return success;
+}

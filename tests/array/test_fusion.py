@@ -1,0 +1,72 @@
+"""A fused run gives the very bits of the unfused one, which the operator table checks."""
+
+import numpy as np
+import pytest
+from tensorflow_g import Tfg
+
+UNARY = "negative abs square sqrt exp log tanh sigmoid relu gelu floor isnan copy".split()
+BINARY = "add subtract multiply divide maximum power remainder less equal logical_and".split()
+DTYPES = "float32 float32 float32 float64 float16 bfloat16 int32 uint8".split()
+
+
+def run_program(seed, bulk_size):
+    random = np.random.default_rng(seed)
+    rows, columns = int(random.integers(30, 400)), int(random.integers(35, 120))
+
+    def make(shape):
+        return Tfg.array(random.uniform(0, 5, shape)).astype(str(random.choice(DTYPES)))
+
+    def pick(items):
+        return items[random.integers(len(items))]
+
+    live = [make((rows, columns)) for _ in range(3)]
+    broadcast = [make(shape) for shape in [(), (columns,), (1, columns), (rows, 1)]] + [2, 0.5]
+    kept = []
+
+    with Tfg.bulk(bulk_size):
+        for _ in range(60):
+            a, choice = pick(live), random.integers(20)
+            if choice < 6:
+                result = getattr(Tfg, pick(UNARY))(a)
+            elif choice < 15:
+                result = getattr(Tfg, pick(BINARY))(a, pick(live + broadcast))
+            elif choice == 15:
+                result = Tfg.where(a, pick(live), pick(live + broadcast))
+            elif choice == 16:
+                result = Tfg.maximum(a, 1, out=a)
+            elif choice == 17:
+                a[1:] = pick(live)[:-1]
+                result = a
+            else:
+                result = a.astype(pick(DTYPES))
+            if choice == 19:
+                kept.append(result)
+            if result.dtype == Tfg.DType.BOOL:
+                result = result.astype("float32")
+            live[random.integers(len(live))] = result
+            del a, result
+
+    return [(x.dtype, x.astype("float64").numpy()) for x in live + kept]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_fused_equals_unfused(seed):
+    expected = run_program(seed, 0)
+    for bulk_size in 3, 16, 200:
+        for (dtype, values), (expected_dtype, expected_values) in zip(
+            run_program(seed, bulk_size), expected, strict=True
+        ):
+            assert dtype == expected_dtype
+            np.testing.assert_array_equal(values, expected_values)
+
+
+def test_a_backward_pass_restores_the_callers_size():
+    x = Tfg.full(5000, 3.0)
+    x.attach_grad()
+    for size in 0, 7:
+        with Tfg.bulk(size):
+            with Tfg.record():
+                y = (x * x + 1) * x
+            y.backward()
+            assert Tfg.get_bulk_size() == size
+        assert set(x.grad.tolist()) == {28}
