@@ -25,11 +25,11 @@ differentiate (GError **error)
     return FALSE;
 
   g_autoptr (TfgNDArray) y = record_sum_of_squares (x, error);
-  if (y == NULL || !tfg_ndarray_backward (y, error) ||
-      !tfg_ndarray_wait (tfg_ndarray_get_grad (x), error))
+  g_autoptr (TfgNDArray) x_grad = tfg_ndarray_get_grad (x);
+  if (y == NULL || !tfg_ndarray_backward (y, error) || !tfg_ndarray_wait (x_grad, error))
     return FALSE;
 
-  g_autofree char *gradient = tfg_ndarray_to_string (tfg_ndarray_get_grad (x));
+  g_autofree char *gradient = tfg_ndarray_to_string (x_grad);
   g_print ("y = %g, dy/dx = %s\n", tfg_ndarray_to_value (y, NULL), gradient);
   return TRUE;
 }

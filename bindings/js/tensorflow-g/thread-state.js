@@ -1,4 +1,4 @@
-// Runs a function with the thread's recording, training or default context changed.
+// Runs a function with the thread's recording, training, default context or bulk size changed.
 
 import Tfg from 'gi://Tfg?version=1.0';
 
@@ -24,3 +24,4 @@ Tfg.record = recordingScope(true);
 Tfg.pause = recordingScope(false);
 Tfg.training = (action, enabled = true) => runWith(Tfg.set_training, enabled, action);
 Tfg.withContext = (context, action) => runWith(next => next.make_default(), context, action);
+Tfg.bulk = (action, size = 64) => runWith(Tfg.set_bulk_size, size, action);

@@ -7,6 +7,13 @@ const {default: Tfg} = await import(imports.tensorflowG.uri);
 const released = arrays => arrays.map(array => array.is_released());
 
 await runTests({
+    'a bulk scope sets the size and restores it'() {
+        const x = Tfg.array([1]);
+        const [size, y] = Tfg.bulk(() => [Tfg.get_bulk_size(), x.add(x).multiply_scalar(3)], 10);
+
+        assertEqual([size, Tfg.get_bulk_size(), y.to_value()], [10, 0, 6]);
+    },
+
     'temporaries are released, but not what is returned, kept or older'() {
         const older = Tfg.array([1]);
         let temporaries, kept;

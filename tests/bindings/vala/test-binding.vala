@@ -136,6 +136,17 @@ void test_registry () throws Error {
     assert_cmpstr (info.list_parameters ()[1].get_name (), EQ, "max");
 }
 
+void test_bulk_scope () throws Error {
+    var x = Tfg.ones ({ 1 }, Tfg.DType.FLOAT32, null);
+
+    Tfg.with_bulk (10, () => {
+        assert_true (Tfg.get_bulk_size () == 10);
+        x = x.add (x).multiply_scalar (3);
+        return true;
+    });
+    assert_true (Tfg.get_bulk_size () == 0 && x.to_value () == 6);
+}
+
 int main (string[] arguments) {
     Test.init (ref arguments);
     add_test ("dropped-result-is-ready", test_dropped_result_is_ready);
@@ -147,5 +158,6 @@ int main (string[] arguments) {
     add_test ("mistakes", test_mistakes);
     add_test ("damaged-idx-file", test_damaged_idx_file);
     add_test ("registry", test_registry);
+    add_test ("bulk-scope", test_bulk_scope);
     return Test.run ();
 }

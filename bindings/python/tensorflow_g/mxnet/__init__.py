@@ -3,7 +3,7 @@
 import sys
 from typing import NoReturn
 
-from . import autograd, base, context, ndarray, operator, profiler, random
+from . import autograd, base, context, engine, ndarray, operator, profiler, random
 from . import ndarray as nd
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
@@ -17,6 +17,7 @@ __all__ = [
     "cpu",
     "cpu_pinned",
     "current_context",
+    "engine",
     "gpu",
     "nd",
     "ndarray",
@@ -35,7 +36,7 @@ _MISSING = {
     "MXNet's data loaders": "io image img recordio",
     "KVStore": "kv kvstore",
     "the NumPy interface": "np npx numpy numpy_extension",
-    "this part of MXNet": "contrib engine rnn rtc runtime test_utils util",
+    "this part of MXNet": "contrib rnn rtc runtime test_utils util",
 }
 
 sys.modules[f"{__name__}.nd"] = nd
