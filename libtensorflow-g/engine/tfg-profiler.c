@@ -232,7 +232,7 @@ tfg_profiler_class_init (TfgProfilerClass *klass)
       g_param_spec_uint ("max-events", NULL, NULL, 0, MAX_MAX_EVENTS, DEFAULT_MAX_EVENTS, flags);
 
   /**
-   * TfgProfiler:exit-file: (nullable)
+   * TfgProfiler:exit-file:
    *
    * Where this process writes the trace when it exits, if anywhere. It starts from `TFG_PROFILE`,
    * in which `%p` stands for the process's id, or as `profile.json` if

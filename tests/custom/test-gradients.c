@@ -8,9 +8,13 @@ rectify (TfgCall *call, gpointer freed_masks, GError **error)
   g_autoptr (TfgNDArray) mask = tfg_invoke ("greater", &input, 1, NAMES ("scalar=0"), NULL);
   g_autoptr (TfgNDArray) output = tfg_ndarray_multiply (input, mask, NULL);
 
+  /* Tells when the saved state is dropped. */
+  g_autoptr (GObject) witness = g_object_new (G_TYPE_OBJECT, NULL);
+
   g_assert_false (tfg_is_recording ());
-  g_object_set_data_full (G_OBJECT (mask), "end", freed_masks, (GDestroyNotify) count_signal);
-  return tfg_call_save (call, "mask", G_OBJECT (mask), error) &&
+  g_object_set_data_full (witness, "end", freed_masks, (GDestroyNotify) count_signal);
+  return tfg_call_save (call, "witness", witness, error) &&
+         tfg_call_save (call, "mask", G_OBJECT (mask), error) &&
          tfg_call_assign (call, 0, output, error);
 }
 
