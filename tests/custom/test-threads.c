@@ -275,7 +275,7 @@ static void
 slow_to_go_dispose (GObject *object)
 {
   G_OBJECT_CLASS (slow_to_go_parent_class)->dispose (object);
-  iterate_while_due ();
+  g_main_context_iteration (NULL, FALSE);
 }
 
 static gboolean
@@ -296,6 +296,14 @@ slow_to_go_init (SlowToGo *self)
 {
 }
 
+/* Outlasts a dispatch's millisecond, so that each iteration gives one signal. */
+static void
+count_slowly (Counter *counter)
+{
+  g_usleep (2000);
+  counter_add (counter);
+}
+
 static void
 test_signals_may_come_while_the_operator_is_disposed (void)
 {
@@ -303,7 +311,8 @@ test_signals_may_come_while_the_operator_is_disposed (void)
   g_autoptr (TfgNDArray) input = filled (4, 1);
   Counter completed = { 0 };
 
-  g_signal_connect_swapped (op, "completed", G_CALLBACK (count_signal), &completed);
+  iterate_while_due ();
+  g_signal_connect_swapped (op, "completed", G_CALLBACK (count_slowly), &completed);
   for (int i = 0; i < 3; i++)
     g_object_unref (apply (op, input));
   wait_all ();
