@@ -235,8 +235,7 @@ tfg_profiler_class_init (TfgProfilerClass *klass)
    * TfgProfiler:exit-file:
    *
    * Where this process writes the trace when it exits, if anywhere. It starts from `TFG_PROFILE`,
-   * in which `%p` stands for the process's id, or as `profile.json` if
-   * `MXNET_PROFILER_AUTOSTART` is 1.
+   * or as `profile.json` if `MXNET_PROFILER_AUTOSTART` is 1.
    */
   properties[PROP_EXIT_FILE] = g_param_spec_string ("exit-file", NULL, NULL, NULL, flags);
 
