@@ -260,6 +260,7 @@ BENCHMARKS = [
         [*STARPU, OPENMP, TBB, Contender("ours on-workers", "tfg-tasks", ["on-workers"])],
         [
             *tasks("on-workers", {"StarPU": 10, "OpenMP": 1, "TBB": 1}),
+            *tasks("in-bulk", {"ours": 3}),
             *tasks("inside-push", {"StarPU": None}),
             *tasks("public-api", {"StarPU": None}),
         ],

@@ -1,17 +1,23 @@
-/* Our engine: built-in tasks through its private interface, and users' tasks through the public. */
+/* Our engine: built-in tasks through its private interface, and users' tasks through the public.
+ * An argument fixes the way for every request. */
 
 #include "tensorflow-g.h"
 #include "tfg-raw-task-private.h"
 #include "workload.h"
+
+#define BULK_SIZE 64
 
 typedef struct
 {
   Workload *workload;
   gboolean mixes;
   gint64 cost;
+  guint bulk_size;
   TfgRawVariable *raw_variables[N_TASKS];
   TfgVariable *variables[N_TASKS];
 } Run;
+
+static const char *fixed_way;
 
 static gboolean
 built_in_do_nothing (TfgRawTask *task, GError **error)
@@ -55,6 +61,7 @@ push_built_in_and_wait (gpointer data)
   Run *run = data;
   const guint32 *cells = run->workload->cells;
   TfgContext *context = tfg_context_get_default ();
+  guint outer_bulk_size = tfg_set_bulk_size (run->bulk_size);
   g_autoptr (GError) error = NULL;
 
   for (gsize i = 0; i < N_TASKS; i++)
@@ -71,6 +78,7 @@ push_built_in_and_wait (gpointer data)
       tfg_raw_task_push (task, &error);
       g_assert_no_error (error);
     }
+  tfg_set_bulk_size (outer_bulk_size);
   wait_for_all ();
 }
 
@@ -99,12 +107,13 @@ push_users_and_wait (gpointer data)
 static void
 run_tasks (Request *request)
 {
-  const char *way = request_get_text (request, "way");
+  const char *way = fixed_way != NULL ? fixed_way : request_get_text (request, "way");
   g_autofree Workload *workload = workload_new (request);
   Run run = {
     .workload = workload,
     .mixes = request_is_check (request),
     .cost = g_str_equal (way, "inside-push") ? 0 : TFG_INLINE_COST + 1,
+    .bulk_size = g_str_equal (way, "in-bulk") ? BULK_SIZE : 0,
   };
 
   for (gsize i = 0; i < N_TASKS; i++)
@@ -126,7 +135,8 @@ run_tasks (Request *request)
 }
 
 int
-main (void)
+main (int argc, char **argv)
 {
+  fixed_way = argv[1];
   return contender_serve ((const Command[]){ { "tasks", run_tasks }, { NULL } });
 }
