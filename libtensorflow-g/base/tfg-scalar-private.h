@@ -7,6 +7,9 @@
 typedef struct
 {
   TfgKind kind;
+  /* An integer beyond 64 bits. It is held as a float, but promotes as an integer, and so is out of
+   * range wherever an integer dtype results. */
+  gboolean is_oversized;
   union
   {
     gint64 integer;

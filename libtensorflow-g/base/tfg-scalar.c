@@ -65,14 +65,19 @@ tfg_scalar_parse (const char *text, TfgScalar *scalar)
   *scalar = *text == '-' ? TFG_SCALAR_INT (g_ascii_strtoll (text, &end, 10))
                          : from_natural (g_ascii_strtoull (text, &end, 10));
   if (errno != 0 || *end != '\0')
-    *scalar = TFG_SCALAR_FLOAT (g_ascii_strtod (text, &end));
+    {
+      gboolean is_whole = *end == '\0';
+
+      *scalar = TFG_SCALAR_FLOAT (g_ascii_strtod (text, &end));
+      scalar->is_oversized = is_whole;
+    }
   return end != text && *end == '\0';
 }
 
 TfgDType
 tfg_scalar_promote (TfgScalar scalar, TfgDType dtype)
 {
-  if (scalar.kind == TFG_KIND_FLOAT && !tfg_dtype_is_float (dtype))
+  if (scalar.kind == TFG_KIND_FLOAT && !scalar.is_oversized && !tfg_dtype_is_float (dtype))
     return TFG_DTYPE_FLOAT64;
   if (scalar.kind != TFG_KIND_BOOL && dtype == TFG_DTYPE_BOOL)
     return TFG_DTYPE_INT64;
@@ -102,7 +107,7 @@ tfg_scalar_check_range (TfgScalar scalar, TfgDType dtype, GError **error)
 
   tfg_scalar_store (whole, dtype, &element);
   TfgScalar stored = tfg_scalar_load (dtype, &element);
-  if (stored.kind == whole.kind && stored.integer == whole.integer &&
+  if (stored.kind == whole.kind && stored.integer == whole.integer && !scalar.is_oversized &&
       (!real || (scalar.real >= -0x1p63 && scalar.real < 0x1p64)))
     return TRUE;
 

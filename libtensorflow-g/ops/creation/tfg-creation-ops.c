@@ -139,6 +139,12 @@ set_sequence_output (TfgInference *inference,
 }
 
 static gboolean
+check_not_oversized (TfgScalar number, GError **error)
+{
+  return !number.is_oversized || tfg_scalar_check_range (number, TFG_DTYPE_INT64, error);
+}
+
+static gboolean
 arange_infer (TfgInference *inference, GError **error)
 {
   TfgArangeParams *params = inference->params;
@@ -148,6 +154,10 @@ arange_infer (TfgInference *inference, GError **error)
 
   if (tfg_scalar_to_double (params->step) == 0)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("“step” must not be 0"));
+  if ((params->dtype == TFG_DTYPE_NONE || !tfg_dtype_is_float (params->dtype)) &&
+      !(check_not_oversized (params->start, error) && check_not_oversized (params->stop, error) &&
+        check_not_oversized (params->step, error)))
+    return FALSE;
   if (!(is_whole ? measure_integers (params, &sequence, error)
                  : measure_floats (params, &sequence, error)))
     return FALSE;

@@ -1,5 +1,7 @@
 #include "config.h"
 
+#include <math.h>
+
 #include "tfg-elementwise-rules-private.h"
 
 const TfgParam tfg_binary_params[] = {
@@ -81,7 +83,7 @@ tfg_elementwise_infer (TfgInference *inference, GError **error)
 gboolean
 tfg_binary_infer (TfgInference *inference, GError **error)
 {
-  const TfgBinaryParams *params = inference->params;
+  TfgBinaryParams *params = inference->params;
   const TfgArrayType *last = &inference->inputs[inference->n_inputs - 1];
   gboolean has_b = inference->n_inputs == inference->op->cache->n_inputs;
   gboolean has_scalar = params->scalar.kind != TFG_KIND_NONE;
@@ -99,9 +101,15 @@ tfg_binary_infer (TfgInference *inference, GError **error)
 
   TfgDType dtype = tfg_scalar_promote (params->scalar, last->dtype);
 
-  return choose_dtype (inference, dtype, dtype, error) &&
-         (tfg_dtype_is_float (dtype) ||
-          tfg_scalar_check_range (params->scalar, inference->outputs[0].dtype, error));
+  if (!choose_dtype (inference, dtype, dtype, error))
+    return FALSE;
+  if (tfg_dtype_is_float (dtype))
+    return TRUE;
+
+  /* Rounded to a double, it could equal an element that it is beyond. */
+  if (params->scalar.is_oversized && inference->outputs[0].dtype == TFG_DTYPE_BOOL)
+    params->scalar = TFG_SCALAR_FLOAT (copysign (INFINITY, params->scalar.real));
+  return tfg_scalar_check_range (params->scalar, inference->outputs[0].dtype, error);
 }
 
 void

@@ -97,6 +97,8 @@ ROWS = [
     fails("arange", "INVALID_ARGUMENT", "step", stop=3, step=0),
     fails("arange", "INVALID_ARGUMENT", "inf", stop=np.inf),
     fails("arange", "INVALID_ARGUMENT", "64 bits", start=-5, stop=2**64 - 1),
+    fails("arange", "DTYPE", "out of range for int64", stop=2**70, step=2**69),
+    fails("full", "DTYPE", "out of range for int64", shape=(), value=-(2**63) - 1, dtype="int64"),
     fails("arange", "OUT_OF_MEMORY", "too large", stop=1, step=1e-300),
     fails("arange", "OUT_OF_MEMORY", "too large", start=-(2**63), stop=2**63 - 1),
     fails("arange", "DTYPE", "128 is out of range for int8", stop=129, dtype="int8"),

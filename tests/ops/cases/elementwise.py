@@ -208,7 +208,7 @@ def exact_comparison_rows():
         exact = np.vectorize(lambda a, b, f=function: f(int(a), int(b)))
         for pair in ([signed, unsigned], [unsigned, signed], [small, unsigned]):
             yield Row(name, pair, {}, exact)
-        for n in (-(2**63), -129, -1, 256, 2**63 - 1, 2**63, 2**64 - 2):
+        for n in (-(2**63) - 1, -(2**63), -129, -1, 256, 2**63 - 1, 2**63, 2**64 - 2, 2**64):
             dtypes = ("int8", "uint8", "int64", "uint64", "bool")
             yield Row(name, [EDGES], {"scalar": n}, lambda x, f=exact, n=n: f(x, n), dtypes=dtypes)
         reverse = {"scalar": -1, "reverse": True}
@@ -298,6 +298,9 @@ ROWS = [
     Row("clip", [EDGES], {"max": 5}, lambda x: np.minimum(x, 5), dtypes=NUMBERS, grad=False),
     Row("clip", [EDGES], {}, lambda x: x, dtypes=DTYPES, grad=False),
     Row("clip", [EDGES], {"min": -300, "max": 300}, lambda x: x, dtypes=("int8", "uint8")),
+    Row("clip", [EDGES], {"min": -(2**70), "max": 2**70}, lambda x: x, dtypes=("int64", "uint8")),
+    Row("multiply", [ANY], {"scalar": 2**70}, lambda x: x * 2.0**70, grad=False),
+    Row("divide", [integers(9)], {"scalar": 2**70}, lambda x: x / 2.0**70),
     Row("clip", [ANY], {"min": 2, "max": 1}, np.ones_like),
     *(
         Row(
@@ -341,6 +344,12 @@ ROWS = [
     Fails(
         "add", [normal(2, dtype="uint8")], {"scalar": -1}, "DTYPE", "-1 is out of range for uint8"
     ),
+    *(
+        Fails(name, [integers(2, dtype=dtype)], {"scalar": n}, "DTYPE", "is out of range for")
+        for name in ("add", "maximum")
+        for dtype, n in (("int64", -(2**63) - 1), ("uint64", 2**64), ("bool", 10**400))
+    ),
+    Fails("clip", [integers(2)], {"min": 2**64}, "DTYPE", "out of range for int64"),
     Fails("subtract", [CONDITION, CONDITION], {}, "DTYPE", "bool"),
     Fails("negative", [CONDITION], {}, "DTYPE", "bool"),
     Fails("invert", [normal(2)], {}, "DTYPE", "float32"),
