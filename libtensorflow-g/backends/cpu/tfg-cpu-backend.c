@@ -130,7 +130,7 @@ run (const TfgKernel *kernels, TfgKernelCall *call, GError **error)
 {
   const TfgCpuKernel *kernel = tfg_cpu_kernel_choose (kernels);
 
-  if (has_nothing_to_write (call))
+  if (has_nothing_to_write (call) && !(kernel->flags & TFG_CPU_KERNEL_CHECKS_INDICES))
     return TRUE;
 
   call->kernel_data = kernel->data;

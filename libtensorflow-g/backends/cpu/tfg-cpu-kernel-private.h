@@ -26,6 +26,8 @@ typedef enum
   TFG_CPU_KERNEL_WIDEN_HALF = 1 << 0,
   /* The kernel honours the call's description, which is a TfgCpuMap. */
   TFG_CPU_KERNEL_ELEMENTWISE = 1 << 1,
+  /* The kernel is called even if all its outputs are empty, because an index may be bad. */
+  TFG_CPU_KERNEL_CHECKS_INDICES = 1 << 2,
 } TfgCpuKernelFlags;
 
 typedef struct

@@ -68,8 +68,10 @@ infer_lookup (TfgInference *inference,
 
   gint64 size = tfg_shape_size (&inference->outputs[0].shape);
   gint64 row = tfg_shape_around_axis (&x->shape, axis).inner;
-  inference->cost =
-      1 + 2 * size + LOOKUP_COST * (inference->n_inputs > 2 ? size : size / MAX (row, 1));
+  gint64 lookups = inference->n_inputs > 2 ? size : size / MAX (row, 1);
+
+  /* Indices are checked even if they select nothing. */
+  inference->cost = 1 + 2 * size + LOOKUP_COST * MAX (lookups, tfg_shape_size (&indices->shape));
   return TRUE;
 }
 

@@ -63,6 +63,9 @@ gather_range (gint64 begin, gint64 end, gpointer data)
 static gboolean
 gather (Transfer *transfer, const TfgTensor *array, const TfgTensor *output)
 {
+  if (output->size == 0)
+    return TRUE;
+
   set_arrays (transfer, array, output->data);
   tfg_parallel_range (transfer->selection.outer * transfer->selection.count,
                       tfg_count_parts (SLICE_BYTES, MAX (transfer->row_bytes, 8)), gather_range,
@@ -86,8 +89,8 @@ run_gather (TfgKernelCall *call, GError **error)
   return select_and_gather (&transfer, call, error);
 }
 
-TFG_DEFINE_CPU_KERNEL (gather, .func = run_gather);
-TFG_DEFINE_CPU_KERNEL (take, .func = run_gather);
+TFG_DEFINE_CPU_KERNEL (gather, .func = run_gather, .flags = TFG_CPU_KERNEL_CHECKS_INDICES);
+TFG_DEFINE_CPU_KERNEL (take, .func = run_gather, .flags = TFG_CPU_KERNEL_CHECKS_INDICES);
 
 static gboolean
 run_embedding (TfgKernelCall *call, GError **error)
@@ -99,7 +102,7 @@ run_embedding (TfgKernelCall *call, GError **error)
          gather (&transfer, &call->inputs[1], &call->outputs[0]);
 }
 
-TFG_DEFINE_CPU_KERNEL (embedding, .func = run_embedding);
+TFG_DEFINE_CPU_KERNEL (embedding, .func = run_embedding, .flags = TFG_CPU_KERNEL_CHECKS_INDICES);
 
 static gboolean
 run_take_along_axis (TfgKernelCall *call, GError **error)
@@ -214,6 +217,8 @@ run_scatter (TfgKernelCall *call, GError **error)
   if (!tfg_selection_init (&selection, call, &output->shape, get_axis (call), &call->inputs[2],
                            call->n_inputs - 2, TRUE, error))
     return FALSE;
+  if (output->size == 0)
+    return TRUE;
 
   gboolean one_value = selection.count == 0 || (call->inputs[1].size == 1 && selection.inner == 1);
   const char *from = one_value
@@ -234,7 +239,7 @@ run_scatter (TfgKernelCall *call, GError **error)
   return TRUE;
 }
 
-TFG_DEFINE_CPU_KERNEL (scatter, .func = run_scatter);
+TFG_DEFINE_CPU_KERNEL (scatter, .func = run_scatter, .flags = TFG_CPU_KERNEL_CHECKS_INDICES);
 
 static gboolean
 run_scatter_backward (TfgKernelCall *call, GError **error)
