@@ -101,8 +101,19 @@ tfg_mse_metric_measure (TfgMetric *self,
 {
   if (!check_labels (self, labels, error))
     return NULL;
+
+  /* The square of a difference of 256 is already beyond float16, which small integers become. */
+  TfgDType dtype = tfg_ndarray_get_dtype (predictions);
+  g_autoptr (TfgNDArray) wide =
+      tfg_dtype_size (dtype) < sizeof (float)
+          ? TFG_INVOKE (&tfg_op_copy, &(const TfgCopyParams){ TFG_DTYPE_FLOAT32 }, error,
+                        predictions)
+          : g_object_ref (predictions);
+
+  if (wide == NULL)
+    return NULL;
   return TFG_INVOKE (&tfg_op_squared_error, &(const TfgSquaredErrorParams){ TFG_LOSS_NONE }, error,
-                     predictions, labels);
+                     wide, labels);
 }
 
 DEFINE_METRIC (TfgAccuracyMetric, tfg_accuracy_metric)

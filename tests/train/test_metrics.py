@@ -43,6 +43,13 @@ def test_mse_is_the_mean_over_all_elements():
     assert metric.get_value() == pytest.approx(((np.float64(a) - b) ** 2).mean(), rel=1e-6)
 
 
+@pytest.mark.parametrize(("dtype", "label"), [("float16", 2000), ("uint8", 255), ("bfloat16", 255)])
+def test_mse_of_narrow_dtypes_neither_overflows_nor_rounds(dtype, label):
+    metric = Tfg.MseMetric.new()
+    metric.update(Tfg.zeros(1, dtype), Tfg.full(1, label, dtype))
+    assert metric.get_value() == label**2
+
+
 def test_loss_takes_any_shape_dtype_and_context():
     metric = Tfg.LossMetric.new()
     for losses in (array(1.0), array(np.float16([2, 3])), Tfg.array([4.0], context=Tfg.cpu(1))):
