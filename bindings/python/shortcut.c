@@ -175,8 +175,11 @@ read_arguments (const Shortcut *self,
       PyObject *name = PyTuple_GET_ITEM (names, i);
       PyObject *value = values[n_inputs + i];
 
-      if (!PyUnicode_CheckExact (name) || PySet_Contains (self->keywords, name) != 1 ||
-          (value != Py_None && !parameters_add (&call->parameters, name, value)))
+      if (!PyUnicode_CheckExact (name) || PySet_Contains (self->keywords, name) != 1)
+        return FALSE;
+      /* None leaves out any parameter but the axis. */
+      if (value == Py_None ? PyUnicode_CompareWithASCIIString (name, "axis") == 0
+                           : !parameters_add (&call->parameters, name, value))
         return FALSE;
     }
   return TRUE;

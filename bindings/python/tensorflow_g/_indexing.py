@@ -19,8 +19,9 @@ def _format_bound(bound: Any) -> str:
 def _to_index_array(self: Array, item: Any) -> Array:
     if isinstance(item, _NDArray):
         return item
-    is_empty_list = isinstance(item, list | tuple | range) and len(item) == 0
-    return array(item, "int64" if is_empty_list else None, self.get_context())
+    indices = array(item, None, self.get_context())
+    # A list without numbers would be of floats.
+    return indices.astype("int64") if indices.size == 0 and not is_numpy(item) else indices
 
 
 def _format_index(self: Array, index: Any) -> tuple[str, list[Array]]:

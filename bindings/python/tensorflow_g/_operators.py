@@ -43,6 +43,14 @@ def format_parameters(parameters: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def _to_outputs(out: Any) -> Sequence[Array]:
+    if isinstance(out, _NDArray):
+        return [out]
+    if out is None or isinstance(out, tuple | list):
+        return out or ()
+    raise TypeError(f"out must be a Tfg.NDArray or a list of them, not {type(out).__name__}")
+
+
 def _parse_default(text: str | None) -> Any:
     if text is None:
         return inspect.Parameter.empty
@@ -65,6 +73,8 @@ class Operator:
         self.name = name
         self.inputs: list[str] = self.info.get_inputs()
         self.variadic: bool = self.info.repeats_last_input()
+        # As in NumPy, one array stands for the sequence of its rows.
+        self.joins = self.variadic and len(self.inputs) == 1
         self.parameters = {item.get_name(): item for item in self.info.list_parameters()}
         self.positional = [*self.inputs, *self.parameters, "context"]
         self.takes_scalar = {"scalar", "reverse"} <= self.parameters.keys()
@@ -84,9 +94,11 @@ class Operator:
         context = keywords.pop("context", None)
         priority = keywords.pop("priority", 0)
         inputs = self._take_inputs(keywords, context)
-        given = [out] if isinstance(out, _NDArray) else out or ()
-        parameters = format_parameters({k: v for k, v in keywords.items() if v is not None})
-        outputs = _invoke_full(self.name, inputs, parameters, given, context, priority)
+        # NumPy's axis=None means all axes, so it must not stand for a default that is one axis.
+        parameters = {k: v for k, v in keywords.items() if v is not None or k == "axis"}
+        outputs = _invoke_full(
+            self.name, inputs, format_parameters(parameters), _to_outputs(out), context, priority
+        )
         if self.n_outputs is None:
             return outputs
         return outputs[0] if self.n_outputs == 1 else tuple(outputs) or None
@@ -100,7 +112,7 @@ class Operator:
                 raise TypeError(f"{self.name}() needs {name!r}, since a later input is given")
 
         if len(values) == len(self.inputs):
-            if self.variadic and isinstance(values[-1], tuple | list):
+            if self.joins or (self.variadic and isinstance(values[-1], tuple | list)):
                 values[-1:] = values[-1]
             elif self.takes_scalar and type(values[-1]) in NUMBERS:
                 keywords["scalar"] = values.pop()
@@ -150,7 +162,7 @@ def _custom_function(name: str, description: str) -> Callable[..., Any]:
         *inputs: Any, out: Any = None, context: Any = None, priority: int = 0, **parameters: Any
     ) -> Any:
         arrays = [v if isinstance(v, _NDArray) else array(v, None, context) for v in inputs]
-        given = [out] if isinstance(out, _NDArray) else out or ()
+        given = _to_outputs(out)
         outputs = _invoke_full(
             name, arrays, format_parameters(parameters), given, context, priority
         )
@@ -179,7 +191,7 @@ def forget(name: str) -> None:
 
 def _built_in_function(name: str) -> Callable[..., Any]:
     operator = Operator(name)
-    n_inputs = len(operator.inputs) if operator.n_outputs == 1 else -1
+    n_inputs = len(operator.inputs) if operator.n_outputs == 1 and not operator.joins else -1
     is_parameter = frozenset(operator.parameters).issuperset
     call = operator.call
 
@@ -192,16 +204,32 @@ def _built_in_function(name: str) -> Callable[..., Any]:
                 return call(arguments, keywords)
         parameters = []
         for key, value in keywords.items():
-            if value is not None:
+            if value is not None or key == "axis":
                 text = value if type(value) in _PRINTS_AS_C_READS else _format_value(value)
                 parameters.append(f"{key}={text}")
         return _invoke(name, arguments, parameters)
 
-    invoke.__name__ = invoke.__qualname__ = name
-    invoke.__module__ = "gi.repository.Tfg"
-    invoke.__doc__ = operator.describe()
-    vars(invoke)["__signature__"] = operator.signature()
-    return shorten("function", invoke, name, n_inputs, frozenset(operator.parameters))
+    result = _with_array_bounds(invoke) if name == "clip" else invoke
+    result.__name__ = result.__qualname__ = name
+    result.__module__ = "gi.repository.Tfg"
+    result.__doc__ = operator.describe()
+    vars(result)["__signature__"] = operator.signature()
+    return shorten("function", result, name, n_inputs, frozenset(operator.parameters))
+
+
+def _with_array_bounds(clip: Callable[..., Array]) -> Callable[..., Array]:
+    """The operator's bounds are parameters, so arrays go to maximum and minimum."""
+
+    def invoke(x: Any, min: Any = None, max: Any = None, context: Any = None, **rest: Any) -> Array:
+        if all(bound is None or type(bound) in NUMBERS for bound in (min, max)):
+            return clip(x, min=min, max=max, context=context, **rest)
+        if max is None:
+            return function("maximum")(x, min, context=context, **rest)
+        if min is not None:
+            x = function("maximum")(x, min, context=context, priority=rest.get("priority", 0))
+        return function("minimum")(x, max, context=context, **rest)
+
+    return invoke
 
 
 def add_functions(module: ModuleType) -> None:

@@ -68,3 +68,7 @@ def test_length_iteration_and_membership():
     for function in len, iter:
         with pytest.raises(TypeError):
             function(Tfg.array(1))
+
+
+def test_nested_empty_lists_select_nothing():
+    assert Tfg.zeros((2, 3))[[[], []]].shape == np.zeros((2, 3))[[[], []]].shape

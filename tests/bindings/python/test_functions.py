@@ -175,3 +175,42 @@ def test_creation_has_defaults():
     assert_same(Tfg.zeros(2), np.zeros(2, "float32"))
     assert_same(Tfg.ones((1, 2), "int8"), np.ones((1, 2), "int8"))
     assert Tfg.arange(3).tolist() == Tfg.arange(0, stop=3).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("low", [None, 1, np.float32([3, 0, 1])])
+@pytest.mark.parametrize("high", [4, np.float64([[2], [4.5]])])
+def test_clip_takes_numbers_and_arrays_as_bounds(low, high):
+    expected = np.clip(X, low, high)
+    assert_same(Tfg.array(X).clip(low, high), expected)
+    out = Tfg.zeros(X.shape, expected.dtype)
+    assert Tfg.clip(X, min=low, max=high, out=out) is out
+    assert_same(out, expected)
+
+
+def test_clip_passes_a_gradient_to_an_array_bound():
+    low = Tfg.array(2.5, "float32")
+    low.attach_grad()
+    with Tfg.record():
+        y = Tfg.array(X).clip(low)
+    y.backward()
+    assert low.grad.item() == (X < 2.5).sum()
+
+
+@pytest.mark.parametrize("name", ["stack", "concatenate"])
+def test_one_array_is_joined_as_the_sequence_of_its_rows(name):
+    for values in X, Tfg.array(X):
+        assert_same(getattr(Tfg, name)(values), getattr(np, name)(X))
+
+
+def test_axis_none_never_stands_for_one_axis():
+    x = Tfg.array(X)
+    assert x.sum(axis=None).item() == X.sum()
+    with fails("INVALID_ARGUMENT", "axis"):
+        Tfg.sort(x, axis=None)
+    with fails("INVALID_ARGUMENT", "axis"):
+        Tfg.concatenate([x, x], axis=None)
+
+
+def test_out_refuses_a_numpy_array():
+    with pytest.raises(TypeError, match="out must be"):
+        Tfg.relu(Tfg.ones(1), out=np.zeros(1))
