@@ -77,8 +77,17 @@ tfg_invoke (const char *name,
   g_auto (Params) params;
   const TfgOp *op = find_and_parse (name, parameters, &params, error);
 
-  return op != NULL ? tfg_op_invoke (op, params.bytes, inputs, MIN (n_inputs, G_MAXUINT), error)
-                    : NULL;
+  if (op == NULL)
+    return NULL;
+
+  guint n_outputs = tfg_op_count_outputs (op, params.bytes) - op->n_hidden_outputs;
+  if (n_outputs != 1)
+    {
+      tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT,
+                     _ ("%s: it has %u outputs, so call it with invoke_full"), name, n_outputs);
+      return NULL;
+    }
+  return tfg_op_invoke (op, params.bytes, inputs, MIN (n_inputs, G_MAXUINT), error);
 }
 
 /**

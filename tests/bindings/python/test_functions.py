@@ -214,3 +214,8 @@ def test_axis_none_never_stands_for_one_axis():
 def test_out_refuses_a_numpy_array():
     with pytest.raises(TypeError, match="out must be"):
         Tfg.relu(Tfg.ones(1), out=np.zeros(1))
+
+
+def test_invoke_names_the_call_for_several_outputs():
+    with fails("INVALID_ARGUMENT", "topk: it has 2 outputs, so call it with invoke_full"):
+        Tfg.invoke("topk", [Tfg.array(X)], ["k=1"])
