@@ -219,6 +219,13 @@ PRODUCTS = [
     *every_transposition((1, 301), (301, 1003)),
     *every_transposition((3, 77), (77, 43)),
     *every_transposition((2051, 67), (67, 2)),
+    matmul((2, 1101), (1101, 75)),
+    matmul((2, 1, 600), (2, 600, 70)),
+    # Narrow: every remainder of rows and columns, a ragged depth, and several blocks of it.
+    *[matmul((rows, 131), (131, rows - 4)) for rows in (9, 10, 13, 14, 15)],
+    *every_transposition((200, 601), (601, 10)),
+    matmul((7, 128), (128, 3)),
+    fully_connected((20, 300), 10, activation="relu"),
     # Packed: every height of a strip, several blocks of depth and of columns, both splits.
     *[matmul((rows, 9), (9, 21)) for rows in (2, 5, 6, 7, 11, 13)],
     *every_transposition((61, 515), (515, 291)),
@@ -279,10 +286,13 @@ CONVOLUTIONS = [
     *convolution((2, 6, 6, 7, 8), (4, 3, 2, 3, 3), groups=2, stride=(1, 2, 3), padding=1),
     *convolution((1, 7, 300), (259, 7, 37)),
     *convolution((3, 4, 8, 8), (16, 4, 2, 2), stride=2),
+    *convolution((3, 21, 9, 10), (19, 21, 5, 4), padding=2),
+    *convolution((2, 9, 12, 11), (10, 9, 3, 3), stride=2, dilation=(1, 2)),
     # oneDNN, or direct without it.
     *convolution((5, 12, 9, 10), (10, 12, 3, 3), padding=1, activation="relu"),
     *convolution((1, 16, 50, 37), (24, 16, 3, 3), stride=2, padding_after=1),
     *convolution((1, 16, 40, 40), (16, 16, 5, 5)),
+    *convolution((8, 8, 20, 19), (40, 8, 3, 3), padding=1),
     *convolution((7, 24, 10, 10), (40, 24, 1, 1), False),
     *convolution((3, 16, 9, 9), (16, 16, 1, 1), stride=2),
     *convolution((3, 16, 12, 11), (16, 16, 3, 3), dilation=2, padding=2),

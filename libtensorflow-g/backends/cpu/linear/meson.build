@@ -19,6 +19,7 @@ sources += files(
 vector_sources += files(
   'tfg-cpu-block-vector.c',
   'tfg-cpu-linear-vector.c',
+  'tfg-cpu-narrow-vector.c',
   'tfg-cpu-pool-vector.c',
   'tfg-cpu-winograd-vector.c',
 )

@@ -169,6 +169,44 @@ spread (const float *from, gint64 step, const gint64 *offsets, gint64 count, flo
     to[offsets[i]] += from[i * step];
 }
 
+/* How many of @count offsets follow the first without a gap. */
+static gint64
+measure_run (const gint64 *offsets, gint64 count)
+{
+  gint64 length = 1;
+
+  while (length < count && offsets[length] == offsets[0] + length)
+    length++;
+  return length;
+}
+
+/* Adds the block's result to the windows of its pixels. */
+static void
+spread_block (const TfgPlan *plan,
+              const TfgBlock *block,
+              const gint64 *pixel_offsets,
+              const gint64 *term_offsets,
+              gint64 n_terms,
+              float *x_gradient)
+{
+  const TfgWindow *window = &plan->convolution->window;
+
+  /* With few channels, each run would wait for the stores of the one before, which it overlaps. */
+  if (window->layout == TFG_LAYOUT_CHANNELS_FIRST ||
+      window->in_channels / window->groups < plan->vectors->lanes)
+    /* Term by term, because one term never meets the same element twice. */
+    for (gint64 j = 0; j < n_terms; j++)
+      spread (block->c + j, block->c_step, pixel_offsets, block->rows,
+              x_gradient + term_offsets[j]);
+  else
+    for (gint64 j = 0, run; j < n_terms; j += run)
+      {
+        run = measure_run (term_offsets + j, n_terms - j);
+        plan->vectors->spread_rows (block->c + j, block->c_step, block->rows, run, pixel_offsets,
+                                    x_gradient + term_offsets[j]);
+      }
+}
+
 static void
 add_x_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, gint64 group)
 {
@@ -193,11 +231,8 @@ add_x_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, 
         block.a = piece->gradient + pixel * block.a_row_step + group * self->n_outputs;
         block.b = self->weights + group * self->group_size + term * self->n_outputs;
         multiply (plan, &block);
-
-        /* Term by term, because one term never meets the same element twice. */
-        for (gint64 j = 0; j < n_terms; j++)
-          spread (block.c + j, block.c_step, self->pixel_offsets + pixel, block.rows,
-                  x_gradient + self->term_offsets[term + j]);
+        spread_block (plan, &block, self->pixel_offsets + pixel, self->term_offsets + term, n_terms,
+                      x_gradient);
       }
 }
 

@@ -7,6 +7,8 @@
 /* Everything here is cut by shape alone, because the cuts decide the order of the sums. */
 
 #define WANTED_PIECES 32
+/* Bands have their padding written out. A method that could skip it gets so many images whole. */
+#define ENOUGH_IMAGES 8
 /* Multiplications that are worth a piece. */
 #define GRAIN (1 << 18)
 
@@ -72,6 +74,8 @@ cut_pieces (Job *job)
     n_images *= 2;
   n_images = MIN (n_images, window->batch);
 
+  if (job->method->own_padding > 0 && window->batch >= ENOUGH_IMAGES)
+    target = MAX (target, job->method->piece_pixels / 2);
   if (image_pixels >= 2 * target)
     {
       n_rows = tfg_count_blocks (height, tfg_round_to_blocks (image_pixels / target, 2));

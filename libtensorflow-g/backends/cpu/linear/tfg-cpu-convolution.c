@@ -16,6 +16,22 @@ is_tiny (const TfgWindow *window)
   return n_products <= TFG_TINY_CONVOLUTION || tfg_volume (window->input) == 0;
 }
 
+#if HAVE_ONEDNN
+/* oneDNN rounds the input channels up to whole vectors. The direct method takes a line of a window
+ * as one run, if the weight has its channels last, and is faster once that saves a tenth. */
+static gboolean
+suits_onednn (const TfgKernelCall *call, const TfgWindow *window)
+{
+  const TfgLinearVectors *vectors = tfg_linear_get_vectors (call);
+
+  if (vectors == NULL || window->in_channels < FEW_CHANNELS)
+    return FALSE;
+  return window->groups > 1 || window->layout == TFG_LAYOUT_CHANNELS_FIRST ||
+         tfg_round_to_blocks (window->in_channels, vectors->lanes) - window->in_channels <=
+             window->in_channels / 10;
+}
+#endif
+
 /* Leaves @done FALSE if the plain loops must serve. */
 static gboolean
 run_tuned (TfgKernelCall *call, const TfgConvolution *convolution, gboolean *done, GError **error)
@@ -24,7 +40,7 @@ run_tuned (TfgKernelCall *call, const TfgConvolution *convolution, gboolean *don
   const TfgMethod *methods[] = {
     &tfg_method_winograd,
 #if HAVE_ONEDNN
-    window->in_channels >= FEW_CHANNELS ? &tfg_method_onednn : NULL,
+    suits_onednn (call, window) ? &tfg_method_onednn : NULL,
 #endif
     &tfg_method_direct,
   };

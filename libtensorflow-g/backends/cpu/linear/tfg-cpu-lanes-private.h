@@ -13,6 +13,7 @@
 #define UNROLLED _Pragma ("GCC unroll 16")
 
 typedef TfgVectorF32 Floats;
+typedef float Four __attribute__ ((vector_size (4 * sizeof (float))));
 typedef gint32 Mask __attribute__ ((vector_size (TFG_VECTOR_BYTES)));
 
 #define load tfg_vector_load_f32
@@ -40,6 +41,17 @@ keep_where (Mask mask, Floats value)
   return (Floats) (mask & (Mask) value);
 }
 
+SPECIALIZED Mask
+number_lanes (void)
+{
+  Mask lanes;
+
+  UNROLLED
+  for (int i = 0; i < LANES; i++)
+    lanes[i] = i;
+  return lanes;
+}
+
 /* So many floats ahead, a fetch from memory arrives in time. */
 #define AHEAD 1024
 
@@ -58,5 +70,6 @@ rectify (Floats value)
 }
 
 void TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block);
+void TFG_LEVEL_NAME (tfg_narrow_multiply) (const TfgBlock *block);
 extern const TfgWinogradVectors TFG_LEVEL_NAME (tfg_winograd_vectors);
 extern const TfgPoolFunc TFG_LEVEL_NAME (tfg_pool_vectors)[TFG_N_POOL_KINDS];

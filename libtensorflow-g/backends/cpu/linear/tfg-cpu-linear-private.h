@@ -124,6 +124,9 @@ typedef struct
   gint64 lanes;
 
   void (*multiply) (const TfgBlock *block);
+  /* The same by dot products, without tables, bias or relu. Rows of a are contiguous and at least a
+   * vector long; so are columns of b, which lie @b_step apart. */
+  void (*multiply_narrow) (const TfgBlock *block);
   /* results[i * result_step] = the dot product of @x and row i. */
   void (*dot_rows) (const float *x,
                     const float *rows,
@@ -144,6 +147,13 @@ typedef struct
       *pack_rows) (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *panels);
   /* Adds all the rows to @sums. */
   void (*add_rows) (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *sums);
+  /* Adds row i to @sums + offsets[i], for one row after another. */
+  void (*spread_rows) (const float *rows,
+                       gint64 step,
+                       gint64 n_rows,
+                       gint64 n_columns,
+                       const gint64 *offsets,
+                       float *sums);
   /* Adds row i times scales[i * scale_step] to @sums, for all the rows. */
   void (*add_scaled_rows) (const float *scales,
                            gint64 scale_step,

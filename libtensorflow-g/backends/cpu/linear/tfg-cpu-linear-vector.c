@@ -55,8 +55,6 @@ dot_rows (const float *x,
 }
 
 /* Squares of four need no shuffle across the halves of a wider vector, which is slow. */
-typedef float Four __attribute__ ((vector_size (4 * sizeof (float))));
-
 SPECIALIZED void
 transpose_square (const float *from, gint64 from_step, float *to, gint64 to_step)
 {
@@ -117,10 +115,7 @@ static void
 pack_last_panel (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float *panel)
 {
   gint64 end = (n_rows - 1) * step + n_columns;
-  Mask lanes;
-
-  for (int i = 0; i < LANES; i++)
-    lanes[i] = i;
+  Mask lanes = number_lanes ();
 
   /* Whole vectors may be read wherever they end before the last row does. */
   for (gint64 i = 0; i < n_rows; i++)
@@ -188,6 +183,26 @@ add_rows (const float *rows, gint64 step, gint64 n_rows, gint64 n_columns, float
     }
 }
 
+static void
+spread_rows (const float *rows,
+             gint64 step,
+             gint64 n_rows,
+             gint64 n_columns,
+             const gint64 *offsets,
+             float *sums)
+{
+  for (gint64 i = 0; i < n_rows; i++, rows += step)
+    {
+      float *to = sums + offsets[i];
+      gint64 j = 0;
+
+      for (; j + LANES <= n_columns; j += LANES)
+        store (to + j, load (to + j) + load (rows + j));
+      for (; j < n_columns; j++)
+        to[j] += rows[j];
+    }
+}
+
 SPECIALIZED void
 add_scaled_vector (const float *scales,
                    const float *rows,
@@ -219,6 +234,20 @@ add_scaled_band (const float *scales,
   UNROLLED
   for (int i = 0; i < n_rows; i++)
     own_scales[i] = scales[i * scale_step];
+  for (; j + PANEL <= n_columns; j += PANEL)
+    {
+      Floats left = own_scales[0] * load (rows + j),
+             right = own_scales[0] * load (rows + j + LANES);
+
+      UNROLLED
+      for (int i = 1; i < n_rows; i++)
+        {
+          left += own_scales[i] * load (rows + i * step + j);
+          right += own_scales[i] * load (rows + i * step + j + LANES);
+        }
+      store (sums + j, load (sums + j) + left);
+      store (sums + j + LANES, load (sums + j + LANES) + right);
+    }
   for (; j + LANES <= n_columns; j += LANES)
     add_scaled_vector (own_scales, rows + j, step, n_rows, LANES, sums + j);
   if (j < n_columns)
@@ -278,10 +307,12 @@ static const TfgLinearVectors vectors = {
   .level = TFG_CPU_LEVEL,
   .lanes = LANES,
   .multiply = TFG_LEVEL_NAME (tfg_block_multiply),
+  .multiply_narrow = TFG_LEVEL_NAME (tfg_narrow_multiply),
   .dot_rows = dot_rows,
   .transpose = transpose,
   .pack_rows = pack_rows,
   .add_rows = add_rows,
+  .spread_rows = spread_rows,
   .add_scaled_rows = add_scaled_rows,
   .activate = activate,
   .mask = mask,

@@ -6,8 +6,12 @@
 #define GRAIN (1 << 18)
 /* A product with so few rows reads b once, and gains nothing from copying it. */
 #define THIN 4
+/* Of the depth of such a product. */
+#define MAX_PARTS 8
 /* Rows of b that lie so close together are as good as panels. */
 #define COMPACT 64
+/* Summing a vector across its lanes and storing the sum costs about so many multiplications. */
+#define SUM_ACROSS 4
 /* Rows of a transposed a that are turned at a time. */
 #define TURNED_ROWS 48
 /* From this size in every direction, oneDNN's copies and calls are cheap beside the arithmetic. */
@@ -19,6 +23,8 @@ typedef enum
   FORM_DOTS,
   /* b is read where it is. */
   FORM_STREAMED,
+  /* Dot products with a few columns of b, which would leave much of a panel empty. */
+  FORM_NARROW,
   /* b is copied into panels, block by block. */
   FORM_PACKED,
 } Form;
@@ -32,6 +38,11 @@ typedef struct
   gint64 n_tiles;
   gint64 n_slices;
   gint64 depth_block;
+
+  /* A tile is counted once for each part of the depth. The scratch space has the sums of all parts
+   * but the first. */
+  gint64 n_parts;
+  gint64 part_size;
 
   /* A lane has the panels, and then the turned rows of a. */
   float *scratch;
@@ -164,23 +175,67 @@ multiply_packed (const Job *job, const TfgTile *tile, float *scratch)
 }
 
 static void
-multiply_streamed (const Job *job, const TfgTile *tile)
+multiply_narrow (const Job *job, const TfgTile *tile, float *scratch)
+{
+  const TfgProduct *product = job->product;
+  gint64 n_blocks = tfg_count_blocks (product->depth, job->depth_block);
+
+  for (gint64 i = 0; i < n_blocks; i++)
+    {
+      gint64 first = tfg_cut_evenly (product->depth, n_blocks, i);
+      TfgBlock block = describe_block (job, tile, first,
+                                       tfg_cut_evenly (product->depth, n_blocks, i + 1) - first);
+
+      block.b_step = product->b.outer_step;
+      if (product->b.depth_step != 1)
+        {
+          job->vectors->transpose (block.b, product->b.depth_step, block.depth, block.columns,
+                                   scratch, block.depth);
+          block.b = scratch;
+          block.b_step = block.depth;
+        }
+      job->vectors->multiply_narrow (&block);
+    }
+
+  job->vectors->activate (tile->c, product->columns, tile->rows, tile->columns, tile->bias,
+                          product->relu);
+}
+
+static void
+multiply_streamed (const Job *job, const TfgTile *tile, gint64 part)
 {
   const TfgProduct *product = job->product;
   const float *a = tile->a, *b = tile->b;
   float *c = tile->c;
+  gint64 end = tfg_cut_evenly (product->depth, job->n_parts, part + 1);
+
+  if (part > 0)
+    c = job->scratch + (part - 1) * job->part_size + (c - (float *) product->c);
 
   for (gint64 i = 0; i < tile->rows; i++)
     memset (c + i * product->columns, 0, tile->columns * sizeof (float));
-  for (gint64 k = 0; k < product->depth; k += TFG_STREAMED_ROWS)
+  for (gint64 k = tfg_cut_evenly (product->depth, job->n_parts, part); k < end;
+       k += TFG_STREAMED_ROWS)
     for (gint64 i = 0; i < tile->rows; i++)
-      job->vectors->add_scaled_rows (
-          a + i * product->a.outer_step + k * product->a.depth_step, product->a.depth_step,
-          b + k * product->b.depth_step, product->b.depth_step,
-          MIN (TFG_STREAMED_ROWS, product->depth - k), tile->columns, c + i * product->columns);
+      job->vectors->add_scaled_rows (a + i * product->a.outer_step + k * product->a.depth_step,
+                                     product->a.depth_step, b + k * product->b.depth_step,
+                                     product->b.depth_step, MIN (TFG_STREAMED_ROWS, end - k),
+                                     tile->columns, c + i * product->columns);
 
-  job->vectors->activate (c, product->columns, tile->rows, tile->columns, tile->bias,
-                          product->relu);
+  if (job->n_parts == 1)
+    job->vectors->activate (c, product->columns, tile->rows, tile->columns, tile->bias,
+                            product->relu);
+}
+
+static void
+add_parts (const Job *job)
+{
+  const TfgProduct *product = job->product;
+
+  job->vectors->add_rows (job->scratch, job->part_size, job->n_parts - 1,
+                          product->rows * product->columns, product->c);
+  job->vectors->activate (product->c, product->columns, product->rows, product->columns,
+                          product->bias, product->relu);
 }
 
 static void
@@ -191,19 +246,32 @@ run_slice (gint64 slice, guint lane, gpointer data)
 
   for (gint64 i = tfg_cut_evenly (job->n_tiles, job->n_slices, slice); i < end; i++)
     {
-      TfgTile tile = tfg_product_get_tile (job->product, &job->grid, i);
+      TfgTile tile = tfg_product_get_tile (job->product, &job->grid, i / job->n_parts);
 
       if (job->form == FORM_DOTS)
         multiply_by_dots (job, &tile);
       else if (job->form == FORM_STREAMED)
-        multiply_streamed (job, &tile);
+        multiply_streamed (job, &tile, i % job->n_parts);
+      else if (job->form == FORM_NARROW)
+        multiply_narrow (job, &tile, job->scratch + lane * job->lane_size);
       else
         multiply_packed (job, &tile, job->scratch + lane * job->lane_size);
     }
 }
 
+/* Compares the vector multiplications for one row. */
+static gboolean
+is_narrow (const TfgProduct *product, gint64 lanes)
+{
+  gint64 depth = MIN (product->depth, TFG_DEPTH_BLOCK);
+
+  return product->a.depth_step == 1 && product->columns <= COMPACT && depth >= lanes &&
+         product->columns * (tfg_count_blocks (depth, lanes) + SUM_ACROSS) <
+             tfg_count_blocks (product->columns, lanes) * depth;
+}
+
 static Form
-choose_form (const TfgProduct *product)
+choose_form (const TfgProduct *product, gint64 lanes)
 {
   if (MIN (product->rows, product->columns) <= THIN && product->depth >= 32 &&
       product->a.depth_step == 1 && product->b.depth_step == 1)
@@ -212,7 +280,20 @@ choose_form (const TfgProduct *product)
   if (product->rows <= THIN && product->b.outer_step == 1 && product->columns > COMPACT &&
       product->depth <= 4 * (gint64) TFG_STREAMED_ROWS * TFG_DEPTH_BLOCK)
     return FORM_STREAMED;
-  return FORM_PACKED;
+  return is_narrow (product, lanes) ? FORM_NARROW : FORM_PACKED;
+}
+
+/* Workers stream b faster in whole rows than side by side. This cut orders the sums, so it follows
+ * the shape alone. */
+static gint64
+count_parts (const TfgProduct *product)
+{
+  gint64 n_parts = 1;
+
+  if (tfg_shape_size (&product->batch) == 1)
+    while (n_parts < MAX_PARTS && product->depth >= 2 * n_parts * TFG_DEPTH_BLOCK)
+      n_parts *= 2;
+  return n_parts;
 }
 
 /* No element's sum depends on where tiles are cut, so the cut may follow the number of workers.
@@ -228,7 +309,7 @@ plan_tiles (Job *job, gint64 width)
   /* Streams are fastest when they are long. */
   gint64 most = width > 1 && job->form != FORM_STREAMED ? 4 * width : width;
   gint64 n_slices = (gint64) CLAMP (work / GRAIN, 1, (double) most);
-  gint64 wanted = tfg_count_blocks (n_slices, n_matrices);
+  gint64 wanted = tfg_count_blocks (n_slices, n_matrices * job->n_parts);
 
   grid->row_unit = 12;
   grid->column_unit = 2 * job->vectors->lanes;
@@ -240,18 +321,48 @@ plan_tiles (Job *job, gint64 width)
                           tfg_count_blocks (product->columns, grid->column_unit));
   grid->n_down = tfg_count_blocks (wanted, grid->n_across);
   /* Short tiles are better than idle workers, but not better than fewer slices. */
-  grid->n_down = MIN (grid->n_down, MAX (product->rows / 128,
-                                         tfg_count_blocks (width, n_matrices * grid->n_across)));
+  grid->n_down = MIN (grid->n_down,
+                      MAX (product->rows / 128,
+                           tfg_count_blocks (width, n_matrices * job->n_parts * grid->n_across)));
   grid->n_down = MIN (grid->n_down, tfg_count_blocks (product->rows, grid->row_unit));
 
-  job->n_tiles = tfg_product_count_tiles (product, grid);
+  job->n_tiles = tfg_product_count_tiles (product, grid) * job->n_parts;
   job->n_slices = n_slices > 1 ? MIN (job->n_tiles, 8 * n_slices) : 1;
+}
+
+static gboolean
+allocate (TfgKernelCall *call, Job *job, gint64 width, GError **error)
+{
+  const TfgProduct *product = job->product;
+  gint64 columns = MIN (product->columns, TFG_COLUMN_BLOCK);
+
+  if (job->form == FORM_PACKED || job->form == FORM_NARROW)
+    {
+      job->depth_block =
+          tfg_count_blocks (product->depth, tfg_count_blocks (product->depth, TFG_DEPTH_BLOCK));
+      job->panels_size = tfg_align_floats (tfg_round_to_blocks (columns, job->grid.column_unit) *
+                                           job->depth_block);
+      job->lane_size = job->panels_size;
+      if (product->a.depth_step != 1)
+        job->lane_size += TURNED_ROWS * (job->depth_block + 4);
+    }
+  else if (job->n_parts > 1)
+    job->part_size = tfg_align_floats (product->rows * product->columns);
+  else
+    return TRUE;
+
+  job->scratch = tfg_get_temp_floats (
+      call, width * job->lane_size + (job->n_parts - 1) * job->part_size, error);
+  return job->scratch != NULL;
 }
 
 gboolean
 tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **error)
 {
-  Job job = { .vectors = call->kernel_data, .product = product, .form = choose_form (product) };
+  const TfgLinearVectors *vectors = call->kernel_data;
+  Job job = { .vectors = vectors,
+              .product = product,
+              .form = choose_form (product, vectors->lanes) };
   gint64 width = tfg_parallel_get_width ();
 
 #if HAVE_ONEDNN
@@ -265,25 +376,15 @@ tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **
     }
 #endif
 
+  job.n_parts = job.form == FORM_STREAMED ? count_parts (product) : 1;
   plan_tiles (&job, width);
   width = MIN (width, job.n_slices);
 
-  if (job.form == FORM_PACKED)
-    {
-      gint64 columns = MIN (product->columns, TFG_COLUMN_BLOCK);
-
-      job.depth_block =
-          tfg_count_blocks (product->depth, tfg_count_blocks (product->depth, TFG_DEPTH_BLOCK));
-      job.panels_size =
-          tfg_align_floats (tfg_round_to_blocks (columns, job.grid.column_unit) * job.depth_block);
-      job.lane_size = job.panels_size;
-      if (product->a.depth_step != 1)
-        job.lane_size += TURNED_ROWS * (job.depth_block + 4);
-      job.scratch = tfg_get_temp_floats (call, width * job.lane_size, error);
-      if (job.scratch == NULL)
-        return FALSE;
-    }
+  if (!allocate (call, &job, width, error))
+    return FALSE;
 
   tfg_parallel_for (job.n_slices, (guint) width, run_slice, &job);
+  if (job.n_parts > 1)
+    add_parts (&job);
   return TRUE;
 }
