@@ -57,6 +57,7 @@ class Process:
             stdout=subprocess.PIPE,
             text=True,
         )
+        self.child.send_signal(signal.SIGSTOP)
 
     def close(self) -> None:
         self.child.kill()
