@@ -87,14 +87,17 @@ run (TfgRawTask *task, GError **error)
     {
       gint64 begin = profile != NULL ? tfg_profile_get_time () : 0;
 
-      /* They were written on another core. */
-      if (index + 4 < bulk->n_members)
-        for (gsize offset = 0; offset < sizeof (TfgRawTask); offset += 64)
-          __builtin_prefetch ((char *) bulk->members[index + 4] + offset, 1);
-
+      tfg_raw_task_prefetch (bulk->members[index]->soon);
       count = run_next (task, index);
       if (profile != NULL)
         add_to_profile (profile, bulk->members + index, count, begin);
+    }
+
+  /* So that the lock is not held while these arrive. */
+  for (guint i = 0; i < task->n_dependencies; i++)
+    {
+      tfg_prefetch (&task->dependencies[i].variable->ref_count);
+      tfg_prefetch (&task->dependencies[i].variable->joiner);
     }
   return TRUE;
 }

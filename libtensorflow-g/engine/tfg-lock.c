@@ -82,6 +82,7 @@ tfg_unlock (void)
   guint demand =
       scheduler->workers.n_open_lanes + (scheduler->naive ? 0 : scheduler->workers.ready.length);
 
+  scheduler->n_unlocks++;
   if (G_UNLIKELY (!tfg_list_is_empty (&scheduler->waits[TFG_WAIT_ROOM])))
     tfg_throttle_release_locked ();
   if (demand > 0 || scheduler->workers.n_searching > 0)

@@ -88,6 +88,8 @@ enter_state (TfgProfilerState next, gboolean may_start)
 static void
 change_state (TfgProfiler *self, TfgProfilerState next, gboolean may_start)
 {
+  /* Whether a task is recorded is settled when it is pushed, and for a bulk when it is opened. */
+  tfg_bulk_flush (tfg_thread_get ());
   if (enter_state (next, may_start))
     g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_STATE]);
 }

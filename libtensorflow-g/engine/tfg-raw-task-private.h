@@ -41,6 +41,9 @@ typedef struct
 /* One push: a pooled block that holds this struct, the dependencies and the payload. */
 struct _TfgRawTask
 {
+  /* A block that is likely to be pushed, and run, a little after this one; only for prefetching. */
+  const void *soon;
+
   /* The pusher sets these. */
   const TfgRawTaskClass *klass;
   const char *name;

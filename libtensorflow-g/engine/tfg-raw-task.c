@@ -10,7 +10,20 @@
 #define CLASS_STEP 256
 #define MAX_COLLECTED 2048
 
+/* A task's lines come from another core, which takes as long as pushing several tasks. */
+#define PREFETCH_DISTANCE 4
+
 static TfgTaskCache collected[TFG_N_TASK_CLASSES];
+static const void *last_collected[TFG_N_TASK_CLASSES][PREFETCH_DISTANCE];
+
+static TfgRawTask *
+allocate (gsize size)
+{
+  TfgRawTask *self = g_malloc (size);
+
+  self->soon = NULL;
+  return self;
+}
 
 TfgRawTask *
 tfg_raw_task_new (const TfgRawTaskClass *klass,
@@ -26,16 +39,15 @@ tfg_raw_task_new (const TfgRawTaskClass *klass,
   TfgRawTask *self;
 
   if (size_class == TFG_N_TASK_CLASSES)
-    self = g_malloc (size);
+    self = allocate (size);
   else if (cache->first == NULL)
-    self = g_malloc ((size_class + 1) * CLASS_STEP);
+    self = allocate ((size_class + 1) * CLASS_STEP);
   else
     {
       self = cache->first;
       cache->first = self->next;
       /* A prefetch of NULL walks the page tables every time. */
-      if (cache->first != NULL)
-        __builtin_prefetch (cache->first, 1);
+      tfg_raw_task_prefetch (self->soon);
       TFG_UNPOISON (self, size);
     }
 
@@ -72,6 +84,10 @@ tfg_raw_task_free_locked (TfgRawTask *self)
     }
 
   TfgTaskCache *cache = &collected[self->size_class];
+  const void **earlier = &last_collected[self->size_class][cache->length % PREFETCH_DISTANCE];
+
+  self->soon = *earlier;
+  *earlier = self;
   self->next = cache->first;
   cache->first = self;
   cache->length++;

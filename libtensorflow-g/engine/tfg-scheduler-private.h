@@ -61,6 +61,8 @@ typedef struct
 {
   atomic_bool lock;
 
+  /* Tells a thread whether another has had the lock in between. */
+  guint n_unlocks;
   guint64 sequence;
   guint n_pending;
   /* Built-in tasks that are running, on any thread. */
@@ -151,6 +153,24 @@ static inline TfgLink *
 tfg_children_of (TfgRawTask *parent)
 {
   return parent != NULL ? &parent->user->children : &tfg_scheduler.top_level;
+}
+
+/* Asks for a line to write to. The address may be stale. */
+static inline void
+tfg_prefetch (const void *address)
+{
+#ifdef __x86_64__
+  __asm__("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch (address, 1);
+#endif
+}
+
+static inline void
+tfg_raw_task_prefetch (const void *task)
+{
+  for (gsize offset = 0; task != NULL && offset < 320; offset += 64)
+    tfg_prefetch ((const char *) task + offset);
 }
 
 /* tfg-raw-task.c */

@@ -1,5 +1,7 @@
 #include "config.h"
 
+#include <sched.h>
+
 #include "tfg-scheduler-private.h"
 
 /* How long the engine has to be idle before the memory pools are trimmed. */
@@ -69,9 +71,65 @@ sleep_locked (TfgThread *thread)
   workers->n_searching--;
 }
 
+/* Taking turns at the lock moves the graph from core to core, which costs more than a very short
+ * task does. A worker that has been doing so for a few such tasks stays away while the other thread
+ * goes on, and later runs what has piled up in one go. */
+#define TURNS_TO_NOTICE 4
+#define SHORT_TASK_NS 2000
+#define ABSENCE_NS 12000
+#define MAX_ABSENCES 16
+
+typedef struct
+{
+  guint n_turns;
+  gint64 since;
+} Contention;
+
+static void
+stay_away_locked (void)
+{
+  workers->n_searching++;
+  for (guint i = 0; i < MAX_ABSENCES; i++)
+    {
+      guint alone = tfg_scheduler.n_unlocks + 1;
+
+      tfg_unlock ();
+      sched_yield ();
+      tfg_cpu_delay (ABSENCE_NS);
+      tfg_lock ();
+
+      /* The other has stopped, or has got to tasks that are worth sharing. */
+      if (tfg_scheduler.n_unlocks - alone < ABSENCE_NS / SHORT_TASK_NS || workers->n_open_lanes > 0)
+        break;
+    }
+  workers->n_searching--;
+}
+
+static void
+run_task_locked (Contention *contention)
+{
+  TfgRawTask *task = tfg_ready_queue_peek (&workers->ready);
+  guint alone = tfg_scheduler.n_unlocks + 1;
+
+  tfg_raw_task_prefetch (task->soon);
+  tfg_scheduler_run_built_in_locked (task);
+  if (tfg_scheduler.n_unlocks == alone || ++contention->n_turns < TURNS_TO_NOTICE)
+    return;
+
+  gint64 now = tfg_profile_get_time ();
+  if (now - contention->since < (gint64) 2 * TURNS_TO_NOTICE * SHORT_TASK_NS)
+    {
+      stay_away_locked ();
+      now = tfg_profile_get_time ();
+    }
+  *contention = (Contention){ .since = now };
+}
+
 static void
 run_worker (TfgThread *thread)
 {
+  Contention contention = { 0 };
+
   workers->n_searching--;
 
   while (workers->n_threads <= workers->limit)
@@ -80,7 +138,7 @@ run_worker (TfgThread *thread)
       if (workers->n_open_lanes > 0)
         tfg_parallel_help_locked ();
       else if (has_ready_task ())
-        tfg_scheduler_run_locked (thread, tfg_ready_queue_peek (&workers->ready));
+        run_task_locked (&contention);
       else if (tfg_scheduler.n_shutdowns > 0)
         break;
       else
