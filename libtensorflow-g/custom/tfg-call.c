@@ -21,7 +21,8 @@
  * and all that it pushed has ended. So the function need not wait for its own work. The call fails
  * with the first error of that work that the function has not been told of.
  *
- * An array that is kept past the call stays valid, and is then ordered with the caller's again.
+ * An array that is kept past the call stays valid, and is then ordered with the caller's again. A
+ * kept input stays read-only.
  */
 
 G_DEFINE_ENUM_TYPE (TfgWriteRequest,
