@@ -8,7 +8,8 @@ chapter_titles = {
   'ops': 'The operator registry',
   'imperative': 'Operations and gradients',
   'custom': 'Custom operators',
-  'formats': 'File formats',
+  'formats': 'Formats and dialects',
+  'mxnet': 'Formats and dialects',
   'data': 'Data',
   'train': 'Training',
 }
