@@ -17,6 +17,8 @@ def tidy(database: str, source: Path) -> bool:
     command = ["clang-tidy-14", "--quiet", "-p", database, str(source)]
     # The flags are gcc's, and clang 14 does not see that a g_autoptr variable is used.
     command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-unused-variable"]
+    # .clang-tidy makes our warnings errors; the build's -Werror would add those of GLib's headers.
+    command.append("--extra-arg=-Wno-error")
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)

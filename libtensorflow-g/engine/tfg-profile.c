@@ -133,7 +133,7 @@ tfg_profile_offer_locked (TfgRawTask *task)
     return;
 
   const char *parent_name = parent != NULL ? parent->name : "";
-  gsize length = strnlen (parent_name, TFG_PROFILE_MAX_NAME);
+  gsize length = parent != NULL ? strnlen (parent->name, TFG_PROFILE_MAX_NAME) : 0;
   TfgTaskProfile *self = g_malloc (sizeof *self + length + 1);
 
   *self = (TfgTaskProfile){

@@ -17,8 +17,12 @@ read_settings (void)
     { 0 },
   };
   static const GEnumValue switches[] = {
-{ FALSE, NULL, "0" }, { TRUE, NULL, "1" }, { FALSE, NULL, "false" }, { TRUE, NULL, "true" }, { 0 },
-};
+    { FALSE, NULL, "0" },
+    { TRUE, NULL, "1" },
+    { FALSE, NULL, "false" },
+    { TRUE, NULL, "true" },
+    { 0 },
+  };
   TfgScheduler *scheduler = &tfg_scheduler;
   guint n_cpus = MIN (tfg_count_cpus (), TFG_MAX_THREADS);
 
@@ -33,7 +37,8 @@ read_settings (void)
                                                    TFG_DEFAULT_MAX_PENDING_TASKS);
   scheduler->max_pending_bytes = tfg_setting_get_number ("TFG_MAX_PENDING_BYTES", NULL, 1,
                                                          G_MAXSSIZE, TFG_DEFAULT_MAX_PENDING_BYTES);
-  scheduler->logs_waits = tfg_setting_get_choice ("TFG_ENGINE_INFO", "MXNET_ENGINE_INFO", switches, FALSE);
+  scheduler->logs_waits =
+      tfg_setting_get_choice ("TFG_ENGINE_INFO", "MXNET_ENGINE_INFO", switches, FALSE);
   atomic_store (&scheduler->width, scheduler->workers.limit);
 }
 

@@ -47,7 +47,7 @@ use_given_outputs (TfgEagerBuilder *self, const TfgStep *step, GError **error)
 {
   if (self->results->len + step->n_outputs > self->n_given_outputs)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT,
-                     _("there are more results than the %u given outputs"), self->n_given_outputs);
+                     _ ("there are more results than the %u given outputs"), self->n_given_outputs);
 
   for (guint i = 0; i < step->n_outputs; i++)
     {
@@ -55,9 +55,9 @@ use_given_outputs (TfgEagerBuilder *self, const TfgStep *step, GError **error)
 
       if (given->raw.type.dtype != step->dtype)
         return tfg_fail (error, TFG_ERROR_DTYPE,
-                         _("cannot write a result of dtype %s into an array of dtype %s"),
-                            tfg_dtype_get_name (step->dtype),
-                            tfg_dtype_get_name (given->raw.type.dtype));
+                         _ ("cannot write a result of dtype %s into an array of dtype %s"),
+                         tfg_dtype_get_name (step->dtype),
+                         tfg_dtype_get_name (given->raw.type.dtype));
       step->outputs[i] = (TfgValue *) given;
     }
   return TRUE;
@@ -171,9 +171,8 @@ tfg_eager_builder_steal_results (TfgEagerBuilder *self, GError **error)
   if (self->results->len >= self->n_given_outputs)
     return g_steal_pointer (&self->results);
 
-  tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT,
-                 _("the number of outputs is %u, not %u"), self->results->len,
-                    self->n_given_outputs);
+  tfg_set_error (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the number of outputs is %u, not %u"),
+                 self->results->len, self->n_given_outputs);
   return NULL;
 }
 

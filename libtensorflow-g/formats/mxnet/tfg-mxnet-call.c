@@ -183,8 +183,8 @@ tfg_mxnet_append_extent (TfgMxnetCall *call, TfgShape *shape, gint64 extent)
   if (shape->ndim < TFG_MAX_NDIM)
     shape->dims[shape->ndim++] = extent;
   else
-    tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                    _("the result would have more than %d axes"), TFG_MAX_NDIM);
+    tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("the result would have more than %d axes"),
+                    TFG_MAX_NDIM);
   return call->error == NULL;
 }
 
@@ -194,9 +194,8 @@ tfg_mxnet_check_shape (TfgMxnetCall *call, guint input, const TfgShape *shape)
   const TfgShape *actual = tfg_mxnet_get_shape (call, call->inputs[input]);
 
   if (!tfg_shape_equal (actual, shape))
-    tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                    _("input %u must have the shape %s, not %s"), input, TFG_SHAPE_TEXT (shape),
-                       TFG_SHAPE_TEXT (actual));
+    tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("input %u must have the shape %s, not %s"), input,
+                    TFG_SHAPE_TEXT (shape), TFG_SHAPE_TEXT (actual));
   return call->error == NULL;
 }
 
@@ -204,8 +203,8 @@ gboolean
 tfg_mxnet_check_n_inputs (TfgMxnetCall *call, guint n_inputs)
 {
   if (call->n_inputs != n_inputs)
-    tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT,
-                    _("the number of inputs must be %u, not %u"), n_inputs, call->n_inputs);
+    tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT, _ ("the number of inputs must be %u, not %u"),
+                    n_inputs, call->n_inputs);
   return call->error == NULL;
 }
 
@@ -213,7 +212,7 @@ gboolean
 tfg_mxnet_refuse (TfgMxnetCall *call, gboolean wanted, const char *feature)
 {
   if (wanted)
-    tfg_mxnet_fail (call, TFG_ERROR_NOT_SUPPORTED, _("“%s” is not supported"), feature);
+    tfg_mxnet_fail (call, TFG_ERROR_NOT_SUPPORTED, _ ("“%s” is not supported"), feature);
   return call->error == NULL;
 }
 

@@ -41,7 +41,7 @@ tfg_mxnet_op_find (const char *name, GError **error)
 
   if (op == NULL)
     tfg_set_error (error, TFG_ERROR_NOT_FOUND,
-                   _("“%s” is not one of the supported MXNet operators"), name);
+                   _ ("“%s” is not one of the supported MXNet operators"), name);
   return op;
 }
 
@@ -121,8 +121,8 @@ choose_dtype (TfgMxnetCall *call)
         continue;
       if (chosen && dtype != call->dtype)
         return tfg_fail (&call->error, TFG_ERROR_DTYPE,
-                         _("the inputs must have one dtype, not %s and %s"),
-                            tfg_dtype_get_name (call->dtype), tfg_dtype_get_name (dtype));
+                         _ ("the inputs must have one dtype, not %s and %s"),
+                         tfg_dtype_get_name (call->dtype), tfg_dtype_get_name (dtype));
       call->dtype = dtype;
       chosen = TRUE;
     }

@@ -75,9 +75,8 @@ translate_slice_axis (TfgMxnetCall *call)
                    : attributes->end + (attributes->end < 0 ? extent : 0);
 
   if (begin < 0 || begin >= end || end > extent)
-    tfg_mxnet_fail (call, TFG_ERROR_INDEX,
-                    _("cannot slice from %lld to %lld on an axis of %lld"), (long long) begin,
-                       (long long) end, (long long) extent);
+    tfg_mxnet_fail (call, TFG_ERROR_INDEX, _ ("cannot slice from %lld to %lld on an axis of %lld"),
+                    (long long) begin, (long long) end, (long long) extent);
   tfg_mxnet_give (call, "slice", TFG_INPUTS (call), "begin=%s;end=%s;axes=%d", TFG_INT_TEXT (begin),
                   TFG_INT_TEXT (end), (int) axis);
 }
@@ -96,9 +95,8 @@ translate_slice_like (TfgMxnetCall *call)
       if (!tfg_mxnet_normalize_axis (call, &axis, end.ndim))
         return;
       if (axis >= like->ndim || like->dims[axis] > end.dims[axis])
-        tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                        _("cannot slice %s like %s"), TFG_SHAPE_TEXT (call->shape),
-                           TFG_SHAPE_TEXT (like));
+        tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("cannot slice %s like %s"),
+                        TFG_SHAPE_TEXT (call->shape), TFG_SHAPE_TEXT (like));
       else
         end.dims[axis] = like->dims[axis];
     }

@@ -109,9 +109,8 @@ translate_batch_dot (TfgMxnetCall *call)
 
   if (a->ndim < 3 || a->ndim != b->ndim ||
       memcmp (a->dims, b->dims, (a->ndim - 2) * sizeof *a->dims) != 0)
-    tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                    _("%s and %s are not equal batches of matrices"), TFG_SHAPE_TEXT (a),
-                       TFG_SHAPE_TEXT (b));
+    tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("%s and %s are not equal batches of matrices"),
+                    TFG_SHAPE_TEXT (a), TFG_SHAPE_TEXT (b));
   tfg_mxnet_give_value (call, multiply (call, call->inputs[0], call->inputs[1]));
 }
 
@@ -160,9 +159,8 @@ complete_list (TfgMxnetCall *call, const char *name, TfgShape *list, gint64 fall
     while (list->ndim < n_spatial)
       list->dims[list->ndim++] = fallback;
   if (list->ndim != n_spatial)
-    tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                    _("“%s” is %s, which does not fit data of shape %s"), name,
-                       TFG_SHAPE_TEXT (list), TFG_SHAPE_TEXT (call->shape));
+    tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("“%s” is %s, which does not fit data of shape %s"),
+                    name, TFG_SHAPE_TEXT (list), TFG_SHAPE_TEXT (call->shape));
 }
 
 /* Gives each list one item for each spatial axis. */
@@ -171,11 +169,11 @@ complete_window (TfgMxnetCall *call, Window *window)
 {
   if (window->layout != LAYOUT_NONE &&
       (int) (window->layout - LAYOUT_NCW) % 3 + 3 != call->shape->ndim)
-    tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                    _("the layout does not fit data of shape %s"), TFG_SHAPE_TEXT (call->shape));
+    tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("the layout does not fit data of shape %s"),
+                    TFG_SHAPE_TEXT (call->shape));
   if (window->kernel.ndim == 0)
-    tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT,
-                    _("the parameter “%s” is required"), "kernel");
+    tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT, _ ("the parameter “%s” is required"),
+                    "kernel");
   complete_list (call, "kernel", &window->kernel, 1);
   complete_list (call, "stride", &window->stride, 1);
   complete_list (call, "dilate", &window->dilate, 1);
@@ -230,9 +228,8 @@ pad_to_target (TfgMxnetCall *call, Window *window, TfgShape *after)
       gint64 excess = window->stride.dims[i] * (extent - 1) + span - window->target_shape.dims[i];
 
       if (excess < 0)
-        tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                        _("the target shape %s is too large"),
-                           TFG_SHAPE_TEXT (&window->target_shape));
+        tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("the target shape %s is too large"),
+                        TFG_SHAPE_TEXT (&window->target_shape));
       window->pad.dims[i] = (excess + 1) / 2;
       window->adj.dims[i] = 0;
       after->dims[i] = excess / 2;
@@ -286,11 +283,11 @@ measure_overhang (TfgMxnetCall *call, const Window *window, int axis)
 
   if (room < 0)
     tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                    _("the kernel %s is larger than the padded data of shape %s"),
-                       TFG_SHAPE_TEXT (&window->kernel), TFG_SHAPE_TEXT (call->shape));
+                    _ ("the kernel %s is larger than the padded data of shape %s"),
+                    TFG_SHAPE_TEXT (&window->kernel), TFG_SHAPE_TEXT (call->shape));
   else if (pad + overhang >= window->kernel.dims[axis])
     tfg_mxnet_fail (call, TFG_ERROR_NOT_SUPPORTED,
-                    _("a last window that holds none of the data is not supported"));
+                    _ ("a last window that holds none of the data is not supported"));
   return overhang;
 }
 

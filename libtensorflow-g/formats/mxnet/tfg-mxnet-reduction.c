@@ -127,7 +127,7 @@ choose_ordered_line (TfgMxnetCall *call, gint64 *axis)
   const Order *attributes = call->attributes;
 
   if (attributes->axis.ndim != 1)
-    tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT, _("“axis” needs one integer or None"));
+    tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT, _ ("“axis” needs one integer or None"));
   *axis = attributes->axis.dims[0];
   return choose_line (call, axis);
 }

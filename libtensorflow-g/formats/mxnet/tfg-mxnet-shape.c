@@ -149,9 +149,8 @@ reshape_by_codes (TfgMxnetCall *call, TfgStepRole role)
   TfgShape result = { 0 };
 
   if (!expand_codes (call, &input, &codes, &result))
-    tfg_mxnet_fail (call, TFG_ERROR_SHAPE,
-                    _("the codes %s do not fit the shape %s"), TFG_SHAPE_TEXT (&given),
-                       TFG_SHAPE_TEXT (call->shape));
+    tfg_mxnet_fail (call, TFG_ERROR_SHAPE, _ ("the codes %s do not fit the shape %s"),
+                    TFG_SHAPE_TEXT (&given), TFG_SHAPE_TEXT (call->shape));
 
   result = reverse_if (attributes->reverse, &result);
   tfg_mxnet_apply_step (call, (TfgStep){ .role = role }, "reshape", TFG_INPUTS (call), "shape=%s",
@@ -274,8 +273,8 @@ translate_broadcast_axis (TfgMxnetCall *call)
 
   if (attributes->axis.ndim != attributes->size.ndim)
     tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT,
-                    _("the axes %s and the sizes %s differ in number"),
-                       TFG_SHAPE_TEXT (&attributes->axis), TFG_SHAPE_TEXT (&attributes->size));
+                    _ ("the axes %s and the sizes %s differ in number"),
+                    TFG_SHAPE_TEXT (&attributes->axis), TFG_SHAPE_TEXT (&attributes->size));
 
   for (int i = 0; i < attributes->axis.ndim; i++)
     {
@@ -323,8 +322,8 @@ translate_pad (TfgMxnetCall *call)
 
   if (attributes->pad_width.ndim != 2 * call->shape->ndim)
     tfg_mxnet_fail (call, TFG_ERROR_INVALID_ARGUMENT,
-                    _("“pad_width” needs two numbers for each of %d axes, not %s"),
-                       call->shape->ndim, TFG_SHAPE_TEXT (&attributes->pad_width));
+                    _ ("“pad_width” needs two numbers for each of %d axes, not %s"),
+                    call->shape->ndim, TFG_SHAPE_TEXT (&attributes->pad_width));
 
   for (int i = 0; i < attributes->pad_width.ndim; i++)
     widths[i % 2].dims[i / 2] = attributes->pad_width.dims[i];
