@@ -191,7 +191,7 @@ void tfg_join_check_locked (TfgRawTask *task);
 void tfg_join_close_variables_locked (TfgRawTask *task);
 
 /* tfg-deadlock.c: the joining task that a task just entered would hold up for ever, or NULL. */
-TfgRawTask *tfg_find_push_deadlock_locked (TfgRawTask *task);
+TfgRawTask *tfg_find_push_deadlock_locked (TfgRawTask *self);
 
 /* tfg-workers.c */
 void tfg_workers_balance_locked (guint demand);

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from tensorflow_g import Tfg
 
-UNARY = "negative abs square sqrt exp log tanh sigmoid relu gelu floor isnan copy".split()
-BINARY = "add subtract multiply divide maximum power remainder less equal logical_and".split()
-DTYPES = "float32 float32 float32 float64 float16 bfloat16 int32 uint8".split()
+UNARY = ["negative", "abs", "square", "sqrt", "exp", "log", "tanh", "sigmoid", "relu", "gelu"]
+UNARY += ["floor", "isnan", "copy"]
+BINARY = ["add", "subtract", "multiply", "divide", "maximum", "power", "remainder", "less"]
+BINARY += ["equal", "logical_and"]
+DTYPES = ["float32"] * 3 + ["float64", "float16", "bfloat16", "int32", "uint8"]
 
 
 def run_program(seed, bulk_size):

@@ -277,21 +277,21 @@ run_slice (gint64 slice, guint lane, gpointer data)
 }
 
 gboolean
-tfg_cpu_run_fused (const TfgFusedStep *given, guint n_steps)
+tfg_cpu_run_fused (const TfgFusedStep *steps, guint n_steps)
 {
-  TfgKernelCall *first = given[0].call;
-  g_autofree Step *steps = g_new (Step, n_steps);
+  TfgKernelCall *first = steps[0].call;
+  g_autofree Step *planned = g_new (Step, n_steps);
   gsize buffers[TFG_MAX_FUSED_STEPS];
-  Pass pass = { steps, n_steps, first->outputs[0].size };
+  Pass pass = { planned, n_steps, first->outputs[0].size };
   guint width = tfg_parallel_get_width ();
   gint64 cost = 0;
 
   for (guint i = 0; i < n_steps; i++)
     {
-      if (!describe (given[i].kernel, given[i].call, &steps[i].map))
+      if (!describe (steps[i].kernel, steps[i].call, &planned[i].map))
         return FALSE;
-      plan_step (&pass, &steps[i], &given[i], buffers);
-      cost += steps[i].map.cost;
+      plan_step (&pass, &planned[i], &steps[i], buffers);
+      cost += planned[i].map.cost;
     }
 
   gint64 n_slices = CLAMP (pass.size / (TFG_MAP_GRAIN / cost + 1), 1, (gint64) 4 * width);
