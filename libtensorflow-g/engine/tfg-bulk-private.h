@@ -10,6 +10,8 @@ typedef struct _TfgBulk
 {
   /* The thread that adds to it, while it is open. */
   TfgThread *thread;
+  /* While it is open. Its source flushes the bulk when the thread goes back to its main loop. */
+  struct _TfgMainQueue *queue;
   guint max_dependencies;
   guint max_members;
   guint n_members;
@@ -30,6 +32,8 @@ gboolean tfg_bulk_push (TfgThread *thread, TfgRawTask *task);
 /* Lets a bulk become ready. None of these runs anything. */
 void tfg_bulk_close_locked (TfgRawTask *task);
 void tfg_bulks_close_all_locked (void);
+/* For a variable whose queue is not empty. */
+void tfg_bulk_close_last_locked (TfgRawVariable *variable);
 
 static inline void
 tfg_bulk_close_own_locked (TfgThread *thread)

@@ -39,6 +39,7 @@ detach_locked (TfgRawTask *task)
 {
   atomic_store_explicit (&task->bulk->thread->bulk, NULL, memory_order_relaxed);
   task->bulk->thread = NULL;
+  tfg_main_queue_unref_locked (task->bulk->queue);
   tfg_list_remove (&task->ready_link);
   task->n_waiting--;
 }
@@ -56,6 +57,15 @@ tfg_bulks_close_all_locked (void)
 {
   TFG_LIST_FOREACH (link, &tfg_scheduler.open_bulks)
     tfg_bulk_close_locked (TFG_CONTAINER_OF (link, TfgRawTask, ready_link));
+}
+
+void
+tfg_bulk_close_last_locked (TfgRawVariable *variable)
+{
+  TfgRawTask *last = TFG_CONTAINER_OF (variable->queue.previous, TfgDependency, link)->task;
+
+  if (last->bulk != NULL && last->bulk->thread != NULL)
+    tfg_bulk_close_locked (last);
 }
 
 static void
@@ -97,14 +107,19 @@ open_and_lock (TfgThread *thread, const TfgRawTask *first)
 
   task->cost = 0;
   task->bulk = task->payload;
-  *task->bulk = (TfgBulk){ thread, max_dependencies, max_members };
+  *task->bulk =
+      (TfgBulk){ thread, tfg_main_queue_ref_thread_default (), max_dependencies, max_members };
 
   tfg_lock ();
   if (tfg_throttle_is_due_locked ())
     tfg_throttle_locked (thread);
 
+  /* Running the last bulk may have dropped a GBytes, whose free function may have opened one. */
+  tfg_bulk_close_own_locked (thread);
+
   if (observed || tfg_scheduler.naive || !tfg_dependencies_allow_bulk_locked (first))
     {
+      tfg_main_queue_unref_locked (task->bulk->queue);
       tfg_raw_task_free_locked (task);
       return NULL;
     }

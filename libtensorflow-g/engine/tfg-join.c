@@ -5,13 +5,20 @@
 /* The last steps of a task that joins: it waits until no inner work is left, takes on its errors,
  * hands its inner variables over to the real ones, and goes to a worker to drop its arrays. */
 
+/* Tells whether any is left. Some may lie in another thread's open bulk, which no wait for the
+ * task's results would close. */
 static gboolean
-has_inner_work (const TfgUserTask *user)
+flush_inner_work (const TfgUserTask *user)
 {
+  gboolean any = user->n_children > 0;
+
   for (guint i = 0; i < user->n_inner_variables; i++)
     if (!tfg_list_is_empty (&user->inner_variables[i].inner->queue))
-      return TRUE;
-  return user->n_children > 0;
+      {
+        tfg_bulk_close_last_locked (user->inner_variables[i].inner);
+        any = TRUE;
+      }
+  return any;
 }
 
 static TfgFault *
@@ -80,7 +87,7 @@ tfg_join_check_locked (TfgRawTask *task)
 {
   static const TfgRawTaskClass closing = { do_nothing, release };
 
-  if (task->state != TFG_TASK_JOINING || has_inner_work (task->user))
+  if (task->state != TFG_TASK_JOINING || flush_inner_work (task->user))
     return;
 
   TfgFault *inherited = task->fault == NULL ? find_inner_fault (task) : NULL;

@@ -79,12 +79,13 @@ void
 tfg_unlock (void)
 {
   TfgScheduler *scheduler = &tfg_scheduler;
-  guint demand =
-      scheduler->workers.n_open_lanes + (scheduler->naive ? 0 : scheduler->workers.ready.length);
 
   scheduler->n_unlocks++;
   if (G_UNLIKELY (!tfg_list_is_empty (&scheduler->waits[TFG_WAIT_ROOM])))
     tfg_throttle_release_locked ();
+
+  guint demand =
+      scheduler->workers.n_open_lanes + (scheduler->naive ? 0 : scheduler->workers.ready.length);
   if (demand > 0 || scheduler->workers.n_searching > 0)
     tfg_workers_balance_locked (demand);
   if (scheduler->pool.ready.length > 0 || scheduler->pool.n_searching > 0)

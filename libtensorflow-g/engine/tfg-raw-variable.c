@@ -166,9 +166,8 @@ append (TfgDependency *dependency, const TfgDependency *last)
 {
   if (last == NULL)
     tfg_scheduler.pending_bytes += dependency->variable->size;
-  else if (G_UNLIKELY (!tfg_list_is_empty (&tfg_scheduler.open_bulks)) &&
-           last->task->bulk != NULL && last->task->bulk->thread != NULL)
-    tfg_bulk_close_locked (last->task);
+  else if (G_UNLIKELY (!tfg_list_is_empty (&tfg_scheduler.open_bulks)))
+    tfg_bulk_close_last_locked (dependency->variable);
   tfg_list_append (&dependency->variable->queue, &dependency->link);
 }
 

@@ -66,6 +66,8 @@ tfg_throttle_release_locked (void)
       if (has_room (wait->pusher) ||
           (wait->thread != NULL && !tfg_scheduler_is_advancing_locked ()))
         tfg_wait_end_locked (wait);
+      else if (!tfg_scheduler_is_advancing_locked ())
+        tfg_bulks_close_all_locked ();
     }
 }
 

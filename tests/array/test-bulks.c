@@ -135,6 +135,75 @@ test_another_threads_bulk_is_never_stale (void)
   assert_all (array, 4);
 }
 
+static gpointer
+wait_for_room (gpointer data)
+{
+  g_autoptr (GMainContext) context = g_main_context_new ();
+  Async async = { 0 };
+
+  g_main_context_push_thread_default (context);
+  tfg_engine_wait_for_room_async (ENGINE, NULL, on_async_done, &async);
+  g_autoptr (GAsyncResult) result = async_run (&async);
+  g_assert_true (tfg_engine_wait_for_room_finish (ENGINE, result, NULL));
+  g_main_context_pop_thread_default (context);
+  return NULL;
+}
+
+static void
+test_an_open_bulk_gives_up_the_room_that_it_takes (void)
+{
+  g_auto (Setting) bound = set_for_now ("max-pending-tasks", 8);
+  g_autoptr (TfgNDArray) x = filled (1, 0);
+
+  tfg_set_bulk_size (100);
+  for (guint i = 0; i < 20; i++)
+    increment (x);
+  g_thread_join (g_thread_new ("pacer", wait_for_room, NULL));
+  tfg_set_bulk_size (0);
+  assert_all (x, 20);
+}
+
+static void
+test_a_main_loop_that_owns_no_array_flushes (void)
+{
+  g_autoptr (GMainContext) context = g_main_context_new ();
+  g_autoptr (TfgNDArray) x = filled (1, 0);
+  g_autoptr (TfgMapping) mapping = tfg_ndarray_map (x, TFG_ACCESS_READ, NULL);
+
+  g_main_context_push_thread_default (context);
+  tfg_set_bulk_size (100);
+  increment (x);
+  g_main_context_iteration (context, FALSE);
+  g_assert_cmpfloat (*(const float *) tfg_mapping_get_memory (mapping), ==, 1);
+  tfg_set_bulk_size (0);
+  g_main_context_pop_thread_default (context);
+}
+
+static void
+test_a_push_from_a_free_function_is_not_stranded (void)
+{
+  static const float zeros[32];
+  g_autoptr (TfgNDArray) x = filled (1, 0);
+  GBytes *bytes = g_bytes_new_with_free_func (zeros, sizeof zeros, (GDestroyNotify) increment, x);
+  TfgNDArray *lent =
+      tfg_ndarray_new_from_bytes (bytes, (gint64[]){ 32 }, 1, TFG_DTYPE_FLOAT32, NULL, NULL);
+
+  /* The bulk is the last to hold the bytes, and the change of context runs it. */
+  tfg_set_bulk_size (100);
+  g_object_unref (tfg_ndarray_add (lent, lent, NULL));
+  g_object_unref (lent);
+  g_bytes_unref (bytes);
+  g_object_unref (tfg_ones (NULL, 0, TFG_DTYPE_FLOAT32, tfg_cpu (1, NULL), NULL));
+
+  Counter idle = { 0 };
+  gulong handler = g_signal_connect_swapped (ENGINE, "idle", G_CALLBACK (count_signal), &idle);
+  tfg_set_bulk_size (0);
+  while (engine_number ("pending-tasks") > 0)
+    iterate_until (&idle, counter_get (&idle) + 1);
+  g_signal_handler_disconnect (ENGINE, handler);
+  assert_all (x, 1);
+}
+
 static gboolean
 return_with_a_bulk_open (TfgCompletion *completion, gpointer array, GError **error)
 {
@@ -238,6 +307,12 @@ main (int argc, char **argv)
   g_test_add_func ("/bulks/what-flushes-a-bulk", test_what_flushes_a_bulk);
   g_test_add_func ("/bulks/another-threads-bulk-is-never-stale",
                    test_another_threads_bulk_is_never_stale);
+  g_test_add_func ("/bulks/an-open-bulk-gives-up-the-room-that-it-takes",
+                   test_an_open_bulk_gives_up_the_room_that_it_takes);
+  g_test_add_func ("/bulks/a-main-loop-that-owns-no-array-flushes",
+                   test_a_main_loop_that_owns_no_array_flushes);
+  g_test_add_func ("/bulks/a-push-from-a-free-function-is-not-stranded",
+                   test_a_push_from_a_free_function_is_not_stranded);
   g_test_add_func ("/bulks/a-callbacks-bulk-is-flushed", test_a_callbacks_bulk_is_flushed);
   g_test_add_func ("/bulks/work-behind-a-users-task-holds-up-no-other",
                    test_work_behind_a_users_task_holds_up_no_other);

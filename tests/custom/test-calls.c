@@ -322,6 +322,35 @@ test_a_deferred_call_and_what_outlives_it (void)
   iterate_until (&ready, 1);
 }
 
+static gpointer
+complete_and_read (gpointer data)
+{
+  Scene *scene = data;
+
+  g_assert_true (tfg_completion_done (TFG_COMPLETION (scene->call), NULL));
+  g_assert_true (tfg_ndarray_wait_timed (scene->outside, TFG_ACCESS_READ, PATIENCE_US, NULL));
+  return NULL;
+}
+
+static void
+test_a_call_ends_with_its_work_in_another_threads_bulk (void)
+{
+  g_autoptr (TfgNDArray) input = filled (4, 2);
+  Scene scene = { 0 };
+  g_autoptr (TfgCustomOp) op = function_op_new (defer, NULL, NULL, &scene);
+  g_autoptr (TfgNDArray) output = scene.outside = apply (op, input);
+
+  counter_wait (&scene.entered, 1);
+  tfg_set_bulk_size (100);
+  g_assert_true (tfg_ndarray_fill (scene.kept, 5, NULL));
+  g_thread_join (g_thread_new ("reader", complete_and_read, &scene));
+  tfg_set_bulk_size (0);
+
+  assert_all (output, 5);
+  g_object_unref (scene.kept);
+  g_object_unref (scene.call);
+}
+
 static gboolean
 count_then_maybe_fail (TfgCall *call, gpointer data, GError **error)
 {
@@ -435,6 +464,8 @@ main (int argc, char **argv)
                    test_using_the_calls_own_result_is_an_error);
   g_test_add_func ("/custom/a-deferred-call-and-what-outlives-it",
                    test_a_deferred_call_and_what_outlives_it);
+  g_test_add_func ("/custom/a-call-ends-with-its-work-in-another-threads-bulk",
+                   test_a_call_ends_with_its_work_in_another_threads_bulk);
   g_test_add_func ("/custom/auxiliary-state-survives-bad-batches",
                    test_auxiliary_state_survives_bad_batches);
   g_test_add_func ("/custom/registration", test_registration);
