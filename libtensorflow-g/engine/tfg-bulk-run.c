@@ -73,7 +73,9 @@ add_to_profile (TfgTaskProfile *profile, TfgRawTask *const *members, guint count
 
   for (guint i = 1; i < count; i++)
     g_string_append (g_string_append_c (name, '+'), members[i]->name);
-  if (!members[0]->skipped)
+  if (members[0]->fault != NULL)
+    tfg_profile_add_failed_part (profile, members[0], begin);
+  else
     tfg_profile_add_part (profile, name->str, begin, tfg_profile_get_time ());
 }
 

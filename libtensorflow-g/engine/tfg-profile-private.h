@@ -16,6 +16,9 @@ TfgTaskProfile *tfg_profile_get_running (void);
  * parts is itself listed as a bulk, so no operator's time is counted twice. */
 void tfg_profile_add_part (TfgTaskProfile *self, const char *name, gint64 begin, gint64 end);
 
+/* The same for a member of a bulk that has just failed, or been skipped. */
+void tfg_profile_add_failed_part (TfgTaskProfile *self, const TfgRawTask *member, gint64 begin);
+
 /* Records that this thread has worked on the task's slices since @begin. */
 void tfg_profile_add_slices (const TfgTaskProfile *self, gint64 begin);
 

@@ -73,6 +73,16 @@ tfg_profile_add_part (TfgTaskProfile *self, const char *name, gint64 begin, gint
 }
 
 void
+tfg_profile_add_failed_part (TfgTaskProfile *self, const TfgRawTask *member, gint64 begin)
+{
+  TfgProfileCategory category = member->skipped ? TFG_PROFILE_SKIPPED : TFG_PROFILE_OPERATOR;
+  TfgProfileEvent event = describe (self, begin, tfg_profile_get_time ());
+
+  event.failed = self->has_parts = TRUE;
+  tfg_profile_log_add (&(TfgProfileKey){ category, member->name, self->parent_name }, &event);
+}
+
+void
 tfg_profile_add_slices (const TfgTaskProfile *self, gint64 begin)
 {
   record (self, TFG_PROFILE_SLICES, begin, FALSE);

@@ -77,6 +77,8 @@ enter_state (TfgProfilerState next, gboolean may_start)
     tfg_profile_log_restart (max_events, tfg_profile_get_time ());
   if (changes)
     {
+      /* Whether a bulk is recorded is settled when it is opened. */
+      tfg_bulks_close_all_locked ();
       tfg_scheduler.n_profile_reasons -= tfg_profiler_is_running_locked ();
       state = next;
       tfg_scheduler.n_profile_reasons += tfg_profiler_is_running_locked ();
@@ -88,8 +90,6 @@ enter_state (TfgProfilerState next, gboolean may_start)
 static void
 change_state (TfgProfiler *self, TfgProfilerState next, gboolean may_start)
 {
-  /* Whether a task is recorded is settled when it is pushed, and for a bulk when it is opened. */
-  tfg_bulk_flush (tfg_thread_get ());
   if (enter_state (next, may_start))
     g_object_notify_by_pspec (G_OBJECT (self), properties[PROP_STATE]);
 }

@@ -150,6 +150,49 @@ def test_states_take_effect_in_push_order():
     assert counts("task") == {("", "3"): 1, ("", "5"): 1}
 
 
+def test_states_take_effect_in_another_threads_bulk():
+    def on_a_thread(step):
+        thread = threading.Thread(target=step)
+        thread.start()
+        thread.join()
+
+    x = Tfg.ones(4)
+    with Tfg.bulk():
+        Tfg.negative(x)
+        on_a_thread(PROFILER.start)
+        Tfg.exp(x)
+        on_a_thread(PROFILER.stop)
+        Tfg.sqrt(x)
+    ENGINE.wait_all()
+    assert counts("operator") == {("", "exp"): 1}
+
+
+@pytest.mark.parametrize("bulk_size", [0, 64])
+def test_a_bulk_hides_no_operator_and_no_failure(path, bulk_size):
+    x, beyond = Tfg.ones(4), Tfg.array([4], "int32")
+    with pytest.raises(GLib.Error, match="take"), Tfg.profile(path), Tfg.bulk(bulk_size):
+        Tfg.exp(Tfg.take(Tfg.negative(x), beyond))
+
+    assert counts("operator") == {("", "negative"): 1, ("", "take"): 1}
+    assert counts("skipped") == {("", "exp"): 1}
+    assert events(path, name="take")[0]["args"]["failed"]
+    assert not events(path, name="negative")[0]["args"].get("failed")
+
+
+def test_a_fused_pass_is_one_event_and_without_a_bulk_each_operator_is(path):
+    if ENGINE.props.kind == Tfg.EngineKind.NAIVE:
+        pytest.skip("the naive engine opens no bulks")
+    x = Tfg.ones(1 << 12)
+    with Tfg.profile(path), Tfg.bulk():
+        Tfg.exp(Tfg.negative(x))
+        with Tfg.bulk(0):
+            Tfg.exp(Tfg.negative(x))
+
+    assert counts("operator") == {("", "negative+exp"): 1, ("", "negative"): 1, ("", "exp"): 1}
+    (bulk,), (fused,) = events(path, cat="bulk"), events(path, name="negative+exp")
+    assert bulk["ts"] <= fused["ts"] <= end_of(bulk)
+
+
 def test_a_scope_leaves_an_outer_recording_running():
     with Tfg.profile(), Tfg.profile_range("outer"):
         with Tfg.profile(), Tfg.profile_range("inner"):
