@@ -36,6 +36,11 @@ typedef enum
  */
 #define TFG_TYPE_CALL (tfg_call_get_type ())
 
+/**
+ * TfgCall:
+ *
+ * One forward or backward call of a custom operator.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgCall, tfg_call, TFG, CALL, TfgCompletion)
 

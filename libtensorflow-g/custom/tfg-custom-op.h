@@ -13,6 +13,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_CUSTOM_OP (tfg_custom_op_get_type ())
 
+/**
+ * TfgCustomOp:
+ *
+ * The base class of operators that users write.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_DERIVABLE_TYPE (TfgCustomOp, tfg_custom_op, TFG, CUSTOM_OP, GObject)
 

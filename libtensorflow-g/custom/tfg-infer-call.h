@@ -11,6 +11,11 @@ G_BEGIN_DECLS
  */
 #define TFG_TYPE_INFER_CALL (tfg_infer_call_get_type ())
 
+/**
+ * TfgInferCall:
+ *
+ * The shapes and dtypes of one use of a custom operator.
+ */
 TFG_AVAILABLE_IN_ALL
 G_DECLARE_FINAL_TYPE (TfgInferCall, tfg_infer_call, TFG, INFER_CALL, GObject)
 
