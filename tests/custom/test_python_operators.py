@@ -241,6 +241,26 @@ def test_a_deferred_call_ends_from_another_thread_once():
             late()
 
 
+def test_one_worker_serves_a_forward_that_goes_through_the_host(one_thread_each):
+    class ThroughHost(Tfg.CustomOp):
+        def do_forward(self, call):
+            call.assign(0, Tfg.array(call.inputs[0].numpy() + 1))
+
+    # Too large for the copies to run inside their pushes.
+    assert set(ThroughHost()(Tfg.ones(1 << 18) * 2).numpy()) == {3}
+
+
+def test_the_limit_starts_at_16_or_the_cores(monkeypatch):
+    for name in "TFG_CUSTOM_OP_NUM_THREADS", "MXNET_CUSTOM_OP_NUM_THREADS":
+        monkeypatch.delenv(name, raising=False)
+    script = """
+        from tensorflow_g import Tfg
+        settings = Tfg.Engine.get_default().props
+        print(settings.user_threads == max(16, settings.workers))
+    """
+    assert output_of(script, prelude="") == "True"
+
+
 def test_nested_a_hundred_deep(one_thread_each):
     class CountDown(Tfg.CustomOp):
         def do_forward(self, call):
