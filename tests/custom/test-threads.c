@@ -243,25 +243,36 @@ call_many_times (gpointer op)
   return NULL;
 }
 
-static void
-test_many_calls_from_many_threads (void)
+/* Returns the size of the heap afterwards. */
+static gsize
+call_from_many_threads (TfgCustomOp *shared)
 {
-  g_autoptr (TfgCustomOp) shared = function_op_new (add_one, NULL, NULL, NULL);
   GThread *threads[N_CALLERS];
-  gsize heap_before = mallinfo2 ().uordblks;
 
-  g_assert_true (tfg_custom_op_register ("adder", NULL, make_adder, NULL, NULL, NULL));
   for (guint i = 0; i < N_CALLERS; i++)
     threads[i] = g_thread_new ("caller", call_many_times, i % 2 == 0 ? shared : NULL);
   for (guint i = 0; i < N_CALLERS; i++)
     g_thread_join (threads[i]);
   wait_all ();
 
-  g_assert_cmpuint (atomic_load (&n_runs), ==, (guint64) N_CALLERS * N_CALLS);
-  g_assert_cmpuint (atomic_load (&n_finalized), ==, (guint64) N_CALLERS / 2 * N_CALLS);
+  g_assert_cmpuint (atomic_exchange (&n_runs, 0), ==, (guint64) N_CALLERS * N_CALLS);
+  g_assert_cmpuint (atomic_exchange (&n_finalized, 0), ==, (guint64) N_CALLERS / 2 * N_CALLS);
   g_assert_cmpuint (memory_in_use (), ==, 0);
-  /* Pooled tasks take a few megabytes; a hundred bytes lost with each call would take ten. */
-  g_assert_cmpuint (mallinfo2 ().uordblks, <, heap_before + (8 << 20));
+  return mallinfo2 ().uordblks;
+}
+
+static void
+test_many_calls_from_many_threads (void)
+{
+  g_autoptr (TfgCustomOp) shared = function_op_new (add_one, NULL, NULL, NULL);
+
+  g_assert_true (tfg_custom_op_register ("adder", NULL, make_adder, NULL, NULL, NULL));
+
+  /* The first round fills the threads' pools of tasks, which take about 8 MB. A hundred bytes lost
+   * with each call of the second would take 10. */
+  gsize heap_before = call_from_many_threads (shared);
+  gsize heap_after = call_from_many_threads (shared);
+  g_assert_cmpuint (heap_after, <, heap_before + (8 << 20));
 }
 
 /* Its dispose lets the main loop run before it returns, as another thread's loop may. */
