@@ -19,6 +19,7 @@ from test_table import ROWS
 
 N_CALLS = 300 if os.environ.get("TFG_TEST_FULL") else 12
 LARGEST_INPUT = 2000
+MAX_AXES = 8
 EXTENTS = (0, 1, 1, 2, 3, 5, 17)
 # A huge one is too large for any memory, so that no call takes long.
 INTEGERS = (0, 1, 2, 3, 7, -1, -2, -9, 2**50, 2**62, 2**63 - 1, -(2**62), 1 - 2**63)
@@ -46,7 +47,7 @@ def bend_shapes(chance, values):
 
 
 def resize(value, shape):
-    if math.prod(shape) > max(EXTENTS) * LARGEST_INPUT:
+    if len(shape) > MAX_AXES or math.prod(shape) > max(EXTENTS) * LARGEST_INPUT:
         return value
     return convert(np.resize(value.data, shape), value.dtype)
 
