@@ -81,6 +81,8 @@ sleep_locked (TfgThread *thread)
 
 typedef struct
 {
+  /* The scheduler's count after this worker's last task. */
+  guint n_unlocks;
   guint n_turns;
   gint64 since;
 } Contention;
@@ -109,11 +111,14 @@ static void
 run_task_locked (Contention *contention)
 {
   TfgRawTask *task = tfg_ready_queue_peek (&workers->ready);
-  guint alone = tfg_scheduler.n_unlocks + 1;
 
   tfg_raw_task_prefetch (task->soon);
   tfg_scheduler_run_built_in_locked (task);
-  if (tfg_scheduler.n_unlocks == alone || ++contention->n_turns < TURNS_TO_NOTICE)
+
+  /* Running dry and being handed the next task is a turn too. */
+  gboolean alone = tfg_scheduler.n_unlocks == contention->n_unlocks + 1;
+  contention->n_unlocks = tfg_scheduler.n_unlocks;
+  if (alone || ++contention->n_turns < TURNS_TO_NOTICE)
     return;
 
   gint64 now = tfg_profile_get_time ();
@@ -122,7 +127,7 @@ run_task_locked (Contention *contention)
       stay_away_locked ();
       now = tfg_profile_get_time ();
     }
-  *contention = (Contention){ .since = now };
+  *contention = (Contention){ .n_unlocks = tfg_scheduler.n_unlocks, .since = now };
 }
 
 static void
