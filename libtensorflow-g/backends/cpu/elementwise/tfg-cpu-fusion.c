@@ -5,10 +5,8 @@
 /* Runs the loops of several elementwise kernels on one small block after another, so that only the
  * first step to touch a block waits for memory. */
 
+/* Larger blocks measure slower, and so does prefetching. */
 #define BLOCK_SIZE 256
-#define CACHE_LINE 64
-/* How many blocks ahead memory is asked for. */
-#define LOOK_AHEAD 3
 
 /* Where a step finds a block of one operand. */
 typedef struct
@@ -22,8 +20,6 @@ typedef struct
   gsize element_size;
   TfgDType dtype;
   TfgDType loop_dtype;
-  /* The first access of the pass to this memory. */
-  gboolean is_first;
 } Place;
 
 typedef struct
@@ -99,23 +95,6 @@ add_buffer (Pass *pass, TfgDType dtype)
   return offset;
 }
 
-static gboolean
-is_streamed (const Pass *pass, const Place *place)
-{
-  return place->data != NULL && place->size == pass->size;
-}
-
-static gboolean
-was_touched (const Pass *pass, const Step *step, const Place *place)
-{
-  for (const Step *earlier = pass->steps; earlier <= step; earlier++)
-    for (const Place *other = earlier->places;
-         other <= earlier->places + earlier->map.n_operands && other != place; other++)
-      if (other->data == place->data)
-        return TRUE;
-  return FALSE;
-}
-
 static void
 plan_step (Pass *pass, Step *step, const TfgFusedStep *given, gsize *buffers)
 {
@@ -138,7 +117,6 @@ plan_step (Pass *pass, Step *step, const TfgFusedStep *given, gsize *buffers)
         .loop_dtype = operand != NULL ? operand->loop_dtype : step->map.loop_dtype,
       };
       place->element_size = tfg_dtype_size (place->dtype);
-      place->is_first = is_streamed (pass, place) && !was_touched (pass, step, place);
 
       if (producer == step - pass->steps)
         buffers[producer] = add_buffer (pass, place->dtype);
@@ -215,53 +193,23 @@ spread_scalars (const Pass *pass, char *scratch)
         }
 }
 
-/* Left to itself the processor fetches only while a step is on memory, and so would wait there and
- * leave the bus idle in the others. Each step asks for its share of a block that is to come. */
-static inline void
-prefetch_share (const Place *const *streams,
-                guint n_streams,
-                gint64 start,
-                guint share,
-                guint n_shares)
-{
-  for (guint i = 0; i < n_streams; i++)
-    {
-      gsize n_bytes = BLOCK_SIZE * streams[i]->element_size;
-      const char *block = streams[i]->data + start * streams[i]->element_size;
-
-      for (gsize offset = (gsize) share * CACHE_LINE; offset < n_bytes;
-           offset += (gsize) n_shares * CACHE_LINE)
-        __builtin_prefetch (block + offset);
-    }
-}
-
 static void
 run_slice (gint64 slice, guint lane, gpointer data)
 {
   const Pass *pass = data;
   char *scratch = pass->scratch + lane * pass->scratch_size;
   gint64 end = MIN ((slice + 1) * pass->slice_size, pass->size);
-  const Place *streams[TFG_MAX_FUSED_STEPS * (TFG_MAX_OPERANDS + 1)];
-  guint n_streams = 0;
 
   spread_scalars (pass, scratch);
-  for (const Step *step = pass->steps; step < pass->steps + pass->n_steps; step++)
-    for (guint i = 0; i <= step->map.n_operands; i++)
-      if (step->places[i].is_first)
-        streams[n_streams++] = &step->places[i];
-
   for (gint64 start = slice * pass->slice_size; start < end; start += BLOCK_SIZE)
     {
       gsize count = MIN (BLOCK_SIZE, end - start);
-      gint64 ahead = start + (gint64) LOOK_AHEAD * BLOCK_SIZE;
 
       for (guint index = 0; index < pass->n_steps; index++)
         {
           const Step *step = &pass->steps[index];
           gconstpointer inputs[TFG_MAX_OPERANDS];
 
-          if (ahead + BLOCK_SIZE <= end)
-            prefetch_share (streams, n_streams, ahead, index, pass->n_steps);
           if (!step->is_direct)
             {
               run_staged (pass, step, scratch, start, count);
