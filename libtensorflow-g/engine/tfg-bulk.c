@@ -9,10 +9,9 @@
  * @short_description: Several operations as one task
  *
  * While a thread's bulk size is above 1, its consecutive operations on one context are collected,
- * and run as one task. That spares small operations most of their overhead. A run of elementwise
- * operations in a bulk also makes one pass over memory, and an intermediate result that nobody
- * holds any more is never allocated. The price is that a bulk's operations run in turn, once all
- * their inputs are there.
+ * and run as one task. A run of elementwise operations in it makes one pass over memory, and an
+ * intermediate result that nobody holds any more is never allocated. The price is that a bulk's
+ * operations run in turn, once all their inputs are there.
  *
  * Results and errors are the same at every size. A bulk is flushed when it is full; when the
  * context changes; by a task of yours, a custom operator, a priority or a copy between contexts; by
