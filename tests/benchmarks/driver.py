@@ -9,12 +9,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from statistics import geometric_mean, median
 
 import numpy as np
 from model import Benchmark, Case, Contender, Figure
+from report import HEADING, Line, Row, describe, describe_families, summarize, to_markdown
 from rows import BENCHMARKS
 
 N_THREADS = 2
@@ -22,7 +22,6 @@ N_THREADS = 2
 NAMES = list(dict.fromkeys(benchmark.name for benchmark in BENCHMARKS))
 CONTENDERS = Path(__file__).resolve().parent / "contenders"
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"]
-COLUMNS = "{:46} {:>14} {:>14}  {:28} {:>7}  {}"
 
 
 class BenchmarkError(Exception):
@@ -90,22 +89,6 @@ class Process:
         return outputs
 
 
-@dataclass
-class Row:
-    benchmark: str
-    case: str
-    figure: str
-    # Each contender's figure in each round.
-    rounds: dict[str, list[float]]
-    ours: float
-    best_peer: str | None
-    peer: float | None
-    ratio: float | None
-    target_ratio: float | None
-    limit: float | None
-    met: bool | None
-
-
 def check_agreement(case: Case, processes: list[Process]) -> None:
     ours = processes[0].compute(case)
     for peer in processes[1:]:
@@ -121,60 +104,6 @@ def check_agreement(case: Case, processes: list[Process]) -> None:
                     f"{case.name}: {name} differs from that of {peer.name} by {difference:.2g}, "
                     f"which is over {case.tolerance:g}\nours: {ours[name]}\ntheirs: {expected}"
                 )
-
-
-def summarize(benchmark: str, case: Case, figure: Figure, rounds: dict[str, list[float]]) -> Row:
-    (_, ours), *others = rounds.items()
-    peers = [item for item in others if item[0].startswith(figure.peers)]
-    name = peer = ratio = met = None
-    if peers:
-        name, theirs = min(peers, key=lambda item: median(item[1]))
-        peer = median(theirs)
-        ratio = median(their / our for our, their in zip(ours, theirs, strict=True))
-        if figure.ratio is not None:
-            met = ratio >= figure.ratio
-    if figure.limit is not None:
-        met = median(ours) <= figure.limit
-    summary = (median(ours), name, peer, ratio, figure.ratio, figure.limit, met)
-    return Row(benchmark, case.name, figure.key, rounds, *summary)
-
-
-def format_row(row: Row, figure: Figure) -> str:
-    target = ""
-    if row.met is not None:
-        target = (
-            f"≥ {figure.ratio:g}×" if figure.limit is None else f"≤ {figure.show(figure.limit)}"
-        )
-        target += " met" if row.met else " MISSED"
-    return COLUMNS.format(
-        " ".join(filter(None, [row.benchmark, row.case, figure.label])),
-        figure.show(row.ours),
-        "" if row.peer is None else figure.show(row.peer),
-        row.best_peer or "",
-        "" if row.ratio is None else f"{row.ratio:.2f}×",
-        target,
-    ).rstrip()
-
-
-def summarize_families(benchmark: Benchmark, rows: list[Row]) -> Iterator[str]:
-    """Lines with the geometric mean and the least ratio of each family, and of all."""
-    family_of = {case.name: case.family for case in benchmark.cases}
-    families: dict[str, list[Row]] = {}
-    for row in rows:
-        families.setdefault(family_of[row.case], []).append(row)
-    if len(families) > 1:
-        families["overall"] = rows
-    for name, members in families.items():
-        ratios = [row.ratio for row in members if row.ratio is not None]
-        if benchmark.mean_ratio is None or not ratios:
-            continue
-        mean, n_missed = geometric_mean(ratios), sum(row.met is False for row in members)
-        yield (
-            f"{benchmark.name + ' ' + name:26} geometric mean {mean:5.2f}× "
-            f"≥ {benchmark.mean_ratio:g}× {'met' if mean >= benchmark.mean_ratio else 'MISSED':6}  "
-            f"least {min(ratios):5.2f}× ≥ {members[0].target_ratio:g}× "
-            + (f"MISSED in {n_missed} of {len(members)}" if n_missed else "met")
-        )
 
 
 def write_inputs(case: Case, directory: Path) -> None:
@@ -252,6 +181,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help=f"{names}; NAME:TEXT picks the cases with TEXT")
     add("--json", action="store_true", help="print every round's figures as JSON")
+    add("--markdown", type=Path, metavar="FILE", help="write the manual's table to FILE")
     add("--rounds", type=int, help="how often each contender runs; 0 only installs and builds")
     add("--fraction", type=float, default=1, help="the share of an epoch or of the time to run")
     add("--peers", default="", metavar="TEXT", help="only peers with TEXT in their name, or none")
@@ -272,21 +202,29 @@ def main() -> int:
 
     pin_to_cores()
     table = sys.stderr if arguments.json else sys.stdout
-    print(COLUMNS.format("", "ours", "best peer", "", "ratio", "target"), file=table, flush=True)
+    print(HEADING, file=table, flush=True)
     rows: list[dict[str, object]] = []
+    lines: list[Line] = []
     status = 0
     for benchmark in benchmarks:
         measured = []
         try:
             for row, figure in measure(benchmark, arguments.fraction) if benchmark.rounds else []:
-                print(format_row(row, figure), file=table, flush=True)
-                measured.append(row)
-            for line in summarize_families(benchmark, measured):
+                line = describe(row, figure)
                 print(line, file=table, flush=True)
+                measured.append(row)
+                # A family's mean stands for those of its cases that meet their target.
+                if benchmark.mean_ratio is None or not row.met:
+                    lines.append(line)
+            for line in describe_families(benchmark, measured):
+                print(line, file=table, flush=True)
+                lines.append(line)
         except BenchmarkError as error:
             print(f"{benchmark.name}: {error}", file=sys.stderr)
             status = 1
         rows += map(asdict, measured)
+    if arguments.markdown:
+        arguments.markdown.write_text(to_markdown(lines))
     if arguments.json:
         print(json.dumps({"threads": N_THREADS, "fraction": arguments.fraction, "rows": rows}))
     return status

@@ -1,4 +1,4 @@
-"""What a benchmark is made of. rows.py holds the benchmarks, and driver.py runs them."""
+"""What a benchmark is made of. rows.py holds the benchmarks; driver.py runs them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
