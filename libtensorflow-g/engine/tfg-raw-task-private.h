@@ -4,7 +4,7 @@
 
 /* A built-in task of at most this cost, in float additions, is cheaper than a hand-off to a
  * worker. If it is ready when it is pushed, it runs there and then. */
-#define TFG_INLINE_COST 8192
+#define TFG_INLINE_COST 32768
 
 typedef enum
 {

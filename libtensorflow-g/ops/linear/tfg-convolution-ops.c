@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "tfg-linear-rules-private.h"
+#include "tfg-raw-task-private.h"
 
 #define CONVOLUTION_PARAMS                                                                         \
   TFG_WINDOW_LIST (stride, "1", 1, N_ ("The step from one window to the next.")),                  \
@@ -18,7 +19,9 @@ set_cost (TfgInference *inference, const TfgShape *windows, const TfgShape *weig
 
   for (int axis = 0; axis < windows->ndim; axis++)
     n_products *= (double) windows->dims[axis];
-  tfg_affine_set_cost (inference, n_products, 8192.0 / TFG_TINY_CONVOLUTION);
+  tfg_affine_set_cost (inference, n_products, 4);
+  if (n_products > TFG_TINY_CONVOLUTION)
+    inference->cost = MAX (inference->cost, TFG_INLINE_COST + 1);
 }
 
 /* Checks the weight against x, and gives the output the shape of x with its own channels. */

@@ -1,32 +1,7 @@
 #include "config.h"
 
 #include "tfg-cpu-packed-private.h"
-
-/* Four lines of four columns, each of which is contiguous at @from. */
-SPECIALIZED void
-transpose_square (float *to, const float *from, gint64 column_step, float scale)
-{
-  Four in[4], pairs[4];
-
-  UNROLLED
-  for (int i = 0; i < 4; i++)
-    memcpy (&in[i], from + i * column_step, sizeof (Four));
-  UNROLLED
-  for (int i = 0; i < 2; i++)
-    {
-      pairs[i] = __builtin_shufflevector (in[2 * i], in[2 * i + 1], 0, 4, 1, 5);
-      pairs[i + 2] = __builtin_shufflevector (in[2 * i], in[2 * i + 1], 2, 6, 3, 7);
-    }
-  UNROLLED
-  for (gint64 i = 0; i < 4; i += 2)
-    {
-      Four first = scale * __builtin_shufflevector (pairs[i], pairs[i + 1], 0, 1, 4, 5);
-      Four second = scale * __builtin_shufflevector (pairs[i], pairs[i + 1], 2, 3, 6, 7);
-
-      memcpy (to + i * WIDTH, &first, sizeof (Four));
-      memcpy (to + (i + 1) * WIDTH, &second, sizeof (Four));
-    }
-}
+#include "tfg-cpu-square-private.h"
 
 void
 tfg_packed_fill_panel (float *panel,
@@ -46,7 +21,11 @@ tfg_packed_fill_panel (float *panel,
   else if (columns >= WIDTH && depth_step == 1)
     for (; k + 4 <= depth; k += 4)
       UNROLLED for (gint64 j = 0; j < WIDTH; j += 4)
-          transpose_square (panel + k * WIDTH + j, from + j * column_step + k, column_step, scale);
+      {
+        TfgSquare square = tfg_square_load_transposed (from + j * column_step + k, column_step * 4);
+
+        tfg_square_store (tfg_square_scale (square, scale), panel + k * WIDTH + j, WIDTH * 4);
+      }
 
   for (; k < depth; k++)
     for (gint64 j = 0; j < WIDTH; j++)

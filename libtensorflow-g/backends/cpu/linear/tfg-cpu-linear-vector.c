@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "tfg-cpu-lanes-private.h"
+#include "tfg-cpu-square-private.h"
 
 SPECIALIZED void
 dot_some_rows (const float *x,
@@ -54,32 +55,6 @@ dot_rows (const float *x,
     dot_some_rows (x, rows + i * step, step, 1, depth, results + i * result_step, result_step);
 }
 
-/* Squares of four need no shuffle across the halves of a wider vector, which is slow. */
-SPECIALIZED void
-transpose_square (const float *from, gint64 from_step, float *to, gint64 to_step)
-{
-  Four rows[4], pairs[4];
-
-  UNROLLED
-  for (gint64 i = 0; i < 4; i++)
-    memcpy (&rows[i], from + i * from_step, sizeof (Four));
-  UNROLLED
-  for (gint64 i = 0; i < 2; i++)
-    {
-      pairs[i] = __builtin_shufflevector (rows[2 * i], rows[2 * i + 1], 0, 4, 1, 5);
-      pairs[2 + i] = __builtin_shufflevector (rows[2 * i], rows[2 * i + 1], 2, 6, 3, 7);
-    }
-  UNROLLED
-  for (gint64 i = 0; i < 4; i += 2)
-    {
-      Four low = __builtin_shufflevector (pairs[i], pairs[i + 1], 0, 1, 4, 5);
-      Four high = __builtin_shufflevector (pairs[i], pairs[i + 1], 2, 3, 6, 7);
-
-      memcpy (to + i * to_step, &low, sizeof low);
-      memcpy (to + (i + 1) * to_step, &high, sizeof high);
-    }
-}
-
 static void
 transpose (const float *from,
            gint64 from_step,
@@ -106,7 +81,8 @@ transpose (const float *from,
           {
             gint64 i = MIN (row, n_rows - 4);
 
-            transpose_square (from + i * from_step + j, from_step, to + j * to_step + i, to_step);
+            tfg_square_store (tfg_square_load_transposed (from + i * from_step + j, from_step * 4),
+                              to + j * to_step + i, to_step * 4);
           }
       }
 }

@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include "tfg-cpu-square-private.h"
 #include "tfg-cpu-strided-private.h"
 
 /* A copy is cut into tiles over its last two axes. A tile of a transposition is square, so that
@@ -102,24 +103,6 @@ copy_sized_tile (const Tile *tile, gint64 size)
     copy_elements (*tile, size);
 }
 
-INLINE void
-transpose_square (char *to, gint64 to_stride, const char *from, gint64 from_stride)
-{
-  Quad a = *(const Quad *) from;
-  Quad b = *(const Quad *) (from + from_stride);
-  Quad c = *(const Quad *) (from + 2 * from_stride);
-  Quad d = *(const Quad *) (from + 3 * from_stride);
-  Quad low_ab = __builtin_shufflevector (a, b, 0, 4, 1, 5);
-  Quad low_cd = __builtin_shufflevector (c, d, 0, 4, 1, 5);
-  Quad high_ab = __builtin_shufflevector (a, b, 2, 6, 3, 7);
-  Quad high_cd = __builtin_shufflevector (c, d, 2, 6, 3, 7);
-
-  *(Quad *) to = __builtin_shufflevector (low_ab, low_cd, 0, 1, 4, 5);
-  *(Quad *) (to + to_stride) = __builtin_shufflevector (low_ab, low_cd, 2, 3, 6, 7);
-  *(Quad *) (to + 2 * to_stride) = __builtin_shufflevector (high_ab, high_cd, 0, 1, 4, 5);
-  *(Quad *) (to + 3 * to_stride) = __builtin_shufflevector (high_ab, high_cd, 2, 3, 6, 7);
-}
-
 /* For 4-byte elements. The last square of a side that is no multiple of 4 overlaps its neighbour.
  */
 static void
@@ -130,9 +113,10 @@ transpose_tile (Tile tile)
       {
         gint64 row = MIN (i, tile.rows.extent - 4);
         gint64 column = MIN (j, tile.columns.extent - 4);
+        TfgSquare square = tfg_square_load_transposed (
+            tile.from + row * 4 + column * tile.columns.from, tile.columns.from);
 
-        transpose_square (tile.to + row * tile.rows.to + column * 4, tile.rows.to,
-                          tile.from + row * 4 + column * tile.columns.from, tile.columns.from);
+        tfg_square_store (square, tile.to + row * tile.rows.to + column * 4, tile.rows.to);
       }
 }
 
