@@ -37,7 +37,7 @@ if pygobject_dep.found()
   python_dep = python.dependency(required: want_extension)
   if python_dep.found()
     runtime_targets += python.extension_module('_tensorflow_g',
-      'capsule.c', 'parameters.c', 'shortcut.c', 'wrapper.c',
+      'capsule.c', 'getter.c', 'parameters.c', 'shortcut.c', 'wrapper.c',
       c_args: '-DGETTEXT_PACKAGE="@0@"'.format(gettext_domain),
       dependencies: [tfg_dep, math_dep, pygobject_dep, python_dep.as_system()],
       install: true,

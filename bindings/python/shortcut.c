@@ -5,6 +5,7 @@
 #include <pygobject.h>
 
 #include "capsule.h"
+#include "getter.h"
 #include "parameters.h"
 #include "wrapper.h"
 
@@ -33,6 +34,8 @@ typedef struct
 
   /* For a wait. */
   long long slice_us;
+
+  const Getter *getter;
 } Shortcut;
 
 typedef struct
@@ -253,6 +256,18 @@ call_wait (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
     return raise_error (error);
   g_error_free (error);
   return PyErr_Occurred () == NULL ? PyObject_Vectorcall (self->general, values, n, names) : NULL;
+}
+
+static PyObject *
+call_getter (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  Shortcut *self = (Shortcut *) object;
+  PyObject *result =
+      names == NULL ? getter_call (self->getter, values, PyVectorcall_NARGS (n)) : NULL;
+
+  if (result != NULL || PyErr_Occurred () != NULL)
+    return result;
+  return PyObject_Vectorcall (self->general, values, n, names);
 }
 
 /* Points into the strings of a tuple, unless one is no plain string, or C cannot take it. */
@@ -476,6 +491,30 @@ new_wait (PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
+new_getter (PyObject *module, PyObject *arguments)
+{
+  PyObject *general;
+  Py_ssize_t index;
+
+  if (!PyArg_ParseTuple (arguments, "On", &general, &index))
+    return NULL;
+  if (getter_at (index) == NULL)
+    return PyErr_Format (PyExc_IndexError, "%zd", index);
+
+  Shortcut *self = shortcut_new (call_getter, general, NULL, NULL);
+
+  if (self != NULL)
+    self->getter = getter_at (index);
+  return (PyObject *) self;
+}
+
+static PyObject *
+list_getters (PyObject *module, PyObject *unused)
+{
+  return getters_list ();
+}
+
+static PyObject *
 new_encode (PyObject *module, PyObject *general)
 {
   return (PyObject *) shortcut_new (call_encode, general, NULL, NULL);
@@ -494,6 +533,8 @@ PyInit__tensorflow_g (void)
     { "function", new_function, METH_VARARGS,
       "function(general, name, n_inputs, is_variadic, n_outputs, keywords)" },
     { "wait", new_wait, METH_VARARGS, "wait(general, slice_us)" },
+    { "getter", new_getter, METH_VARARGS, "getter(general, index)" },
+    { "list_getters", list_getters, METH_NOARGS, "list_getters()" },
     { "encode", new_encode, METH_O, "encode(general)" },
     { "to_capsule", capsule_new, METH_VARARGS, "to_capsule(array, flags)" },
     { "from_capsule", capsule_consume, METH_VARARGS, "from_capsule(capsule, flags)" },

@@ -32,3 +32,10 @@ def shorten(form: str, general: Function, *details: object) -> Function:
         return general
     shortcut = getattr(extension, form)(general, *details)
     return cast(Function, functools.update_wrapper(shortcut, general))
+
+
+def shorten_getters() -> None:
+    """Replaces the introspected methods that only look something up."""
+    for index, (class_name, name) in enumerate(extension.list_getters() if extension else ()):
+        cls = getattr(raw, class_name)
+        setattr(cls, name, shorten("getter", getattr(cls, name), index))

@@ -165,3 +165,46 @@ def test_tokenizing_is_a_process_s_first_use_of_arrays(tmp_path):
     """
     expected = ["[[2, 4, 1, 3]]", "[[2, 5, 3]]", "[[2, 4, 3]]", "[]", "refused", "refused"]
     assert output_of(script).splitlines() == expected
+
+
+def test_getters_answer_as_introspection_does():
+    seen = {}
+
+    def compare(instance, name, *arguments):
+        method = getattr(type(instance), name)
+        ours, general = (
+            f(instance, *arguments) for f in (method, getattr(method, "__wrapped__", method))
+        )
+        assert type(ours) is type(general)
+        seen[name] = ours.tolist() if isinstance(ours, Tfg.NDArray) else ours
+
+    class Looking(Tfg.CustomOp):
+        def do_forward(self, call):
+            compare(call, "get_input", 0)
+            compare(call, "get_request", 0)
+            compare(call, "is_training")
+            for name in "get_shape", "get_dtype", "get_size", "get_ndim", "get_context":
+                compare(call.get_output(0), name)
+            compare(call.get_context(), "get_device_type")
+            compare(call.get_context(), "get_index")
+            with pytest.raises(GLib.Error, match="no such array at index 1"):
+                call.get_input(1)
+            with pytest.raises(OverflowError):
+                call.get_input(2**32)
+            assert call.get_input(index=0).shape == (1, 2)
+
+    Looking()(Tfg.array([[3, 4]], "int16", Tfg.cpu(2))).wait()
+    assert seen == {
+        "get_input": [[3, 4]],
+        "get_request": Tfg.WriteRequest.WRITE,
+        "is_training": False,
+        "get_shape": [1, 2],
+        "get_dtype": Tfg.DType.INT16,
+        "get_size": 2,
+        "get_ndim": 2,
+        "get_context": Tfg.cpu(2),
+        "get_device_type": "cpu",
+        "get_index": 2,
+    }
+    with pytest.raises(TypeError):
+        Tfg.NDArray.get_shape(Tfg.cpu(0))

@@ -18,6 +18,7 @@ from tensorflow_g import (
     _pictures,
     _process,
     _profiler,
+    _shortcuts,
     _tables,
     _text,
     _training,
@@ -247,4 +248,5 @@ _errors.register_classes(_module_proxy)
 _operators.add_functions(_module_proxy)
 _operators.add_methods(NDArray)
 _entry_points.adapt_all(_module_proxy, globals())
+_shortcuts.shorten_getters()
 _process.register_handlers()
