@@ -10,7 +10,7 @@
 /* How many entries ahead the loop asks for a row. */
 #define PREFETCH_DISTANCE 12
 #define CACHE_LINE 64
-/* A matrix up to this size is taken to be in the cache. */
+/* A matrix up to this size is taken to be in the cache, if its rows are read more than once. */
 #define CACHED_BYTES (512 << 10)
 
 #define UNROLLED _Pragma ("GCC unroll 8")
@@ -96,8 +96,9 @@
   {                                                                                                \
     const TfgRowMix job = *(const TfgRowMix *) data;                                               \
     gint64 width = job.width;                                                                      \
-    gint64 prefetch_end =                                                                          \
-        job.matrix_size * sizeof (Type) > CACHED_BYTES ? job.starts[end] - PREFETCH_DISTANCE : 0;  \
+    gboolean is_cached = job.matrix_size * sizeof (Type) <= CACHED_BYTES &&                        \
+                         job.starts[end] * width > job.matrix_size;                                \
+    gint64 prefetch_end = is_cached ? 0 : job.starts[end] - PREFETCH_DISTANCE;                     \
                                                                                                    \
     if (width == 1)                                                                                \
       FOR_EACH_LINE (dot_##suffix (&job, line))                                                    \

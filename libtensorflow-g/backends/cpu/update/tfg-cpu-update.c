@@ -7,7 +7,7 @@
 #define GRAIN 16384
 #define CACHE_LINE 64
 /* How many rows ahead a lazy update asks for memory. */
-#define PREFETCH_DISTANCE 6
+#define PREFETCH_DISTANCE 10
 
 /* The state of a weight that gets no gradient decays into denormal numbers, on which a processor
  * may need a hundred times as long. So the thread takes them for zero while it updates. */
