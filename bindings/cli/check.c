@@ -91,7 +91,7 @@ differentiate (GPtrArray *inputs, GPtrArray *results, GRand *random, GError **er
 
   for (guint i = 0; i < inputs->len; i++)
     if (tfg_ndarray_get_grad_request (inputs->pdata[i]) != TFG_GRAD_REQUEST_NULL)
-      g_ptr_array_add (results, g_object_ref (tfg_ndarray_get_grad (inputs->pdata[i])));
+      g_ptr_array_add (results, tfg_ndarray_get_grad (inputs->pdata[i]));
   return TRUE;
 }
 
@@ -236,7 +236,7 @@ run (char **arguments, Report *report, GError **error)
   if (context == NULL)
     return FALSE;
 
-  json_object_set_string_member (report->json, "context", tfg_context_get_name (context));
+  json_object_set_string_member (report->json, "device", tfg_context_get_name (context));
   JsonArray *list = add_list (report->json, "operators");
 
   g_log_set_handler (G_LOG_DOMAIN, G_LOG_LEVEL_MESSAGE, note_fallback, NULL);

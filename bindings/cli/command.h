@@ -49,8 +49,12 @@ extern const Command gradients_command;
 
 /* report.c */
 
-/* Adds a line, in which control characters from files cannot reach the terminal. A tab starts a
- * column, which is aligned with those of the neighbouring lines. */
+/* Valid UTF-8 with no control characters but the @allowed ones, so that text from a file cannot
+ * steer the terminal. */
+char *make_printable (const char *text, const char *allowed);
+
+/* Adds a printable line. A tab starts a column, which is aligned with those of the neighbouring
+ * lines. */
 void report_line (Report *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 void report_blank_line (Report *self);
 char *report_to_string (Report *self);
@@ -74,7 +78,7 @@ TfgContext *parse_device (const char *text, GError **error);
 
 /* --parameters */
 extern const GOptionEntry file_options[];
-/* The same, with --device and --threads. */
+/* The same, with --device and --workers. */
 extern const GOptionEntry model_options[];
 
 gboolean is_table (const char *path);

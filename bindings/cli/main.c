@@ -117,7 +117,7 @@ main (int argc, char **argv)
   if (dispatch (&arguments, &report, &error) && print_report (&report, &error))
     return report.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 
-  g_autofree char *message = g_utf8_make_valid (error->message, -1);
+  g_autofree char *message = make_printable (error->message, "\t\n");
   g_printerr ("%s: %s\n", g_get_prgname (), message);
   if (error->domain != G_OPTION_ERROR)
     return EXIT_FAILURE;

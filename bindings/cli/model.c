@@ -2,7 +2,7 @@
 
 static char *parameters_path;
 static char *device_name;
-static char *n_threads;
+static char *n_workers;
 
 #define PARAMETERS_OPTION                                                                          \
   {                                                                                                \
@@ -16,22 +16,22 @@ const GOptionEntry model_options[] = {
   PARAMETERS_OPTION,
   { "device", 'd', 0, G_OPTION_ARG_STRING, &device_name, N_ ("Run on cpu, gpu, or gpu:INDEX"),
     N_ ("DEVICE") },
-  { "threads", 't', 0, G_OPTION_ARG_STRING, &n_threads, N_ ("Use this many workers"),
+  { "workers", 'w', 0, G_OPTION_ARG_STRING, &n_workers, N_ ("Use this many workers"),
     N_ ("COUNT") },
   { NULL },
 };
 
 static gboolean
-set_threads (GError **error)
+set_workers (GError **error)
 {
   TfgEngine *engine = tfg_engine_get_default ();
   GParamSpec *workers = g_object_class_find_property (G_OBJECT_GET_CLASS (engine), "workers");
   guint limit = G_PARAM_SPEC_UINT (workers)->maximum;
   guint64 count;
 
-  if (!g_ascii_string_to_unsigned (n_threads, 10, 1, limit, &count, NULL))
-    return refuse_usage (error, _ ("--threads takes a number from 1 to %u, not “%s”"), limit,
-                         n_threads);
+  if (!g_ascii_string_to_unsigned (n_workers, 10, 1, limit, &count, NULL))
+    return refuse_usage (error, _ ("--workers takes a number from 1 to %u, not “%s”"), limit,
+                         n_workers);
   g_object_set (engine, "workers", (guint) count, NULL);
   return TRUE;
 }
@@ -42,7 +42,7 @@ load_model (const char *path, GError **error)
   g_autoptr (GFile) file = g_file_new_for_commandline_arg (path);
   g_autoptr (GFile) parameters =
       parameters_path != NULL ? g_file_new_for_commandline_arg (parameters_path) : NULL;
-  TfgContext *context = n_threads == NULL || set_threads (error)
+  TfgContext *context = n_workers == NULL || set_workers (error)
                             ? parse_device (device_name != NULL ? device_name : "cpu", error)
                             : NULL;
 

@@ -4,6 +4,22 @@
 /* A longer cell pushes its own line along, and no other. */
 #define MAX_COLUMN_WIDTH 72
 
+char *
+make_printable (const char *text, const char *allowed)
+{
+  g_autofree char *valid = g_utf8_make_valid (text, -1);
+  GString *result = g_string_new (NULL);
+
+  for (const char *next = valid; *next != '\0'; next = g_utf8_next_char (next))
+    {
+      gunichar character = g_utf8_get_char (next);
+      gboolean is_control = g_unichar_iscntrl (character) && strchr (allowed, *next) == NULL;
+
+      g_string_append_unichar (result, is_control ? 0xfffd : character);
+    }
+  return g_string_free (result, FALSE);
+}
+
 void
 report_line (Report *self, const char *format, ...)
 {
@@ -13,14 +29,9 @@ report_line (Report *self, const char *format, ...)
   g_autofree char *line = g_strdup_vprintf (format, arguments);
   va_end (arguments);
 
-  g_autofree char *valid = g_utf8_make_valid (line, -1);
-  for (const char *next = valid; *next != '\0'; next = g_utf8_next_char (next))
-    {
-      gunichar character = g_utf8_get_char (next);
+  g_autofree char *printable = make_printable (line, "\t");
 
-      g_string_append_unichar (
-          self->text, character != '\t' && g_unichar_iscntrl (character) ? 0xfffd : character);
-    }
+  g_string_append (self->text, printable);
   report_blank_line (self);
 }
 
@@ -121,7 +132,7 @@ report_array (Report *self, JsonArray *list, const char *name, TfgNDArray *array
 {
   JsonObject *object = add_object (list);
   TfgStorageType storage_type = tfg_ndarray_get_storage_type (array);
-  const char *storage = get_enum_nick (TFG_TYPE_STORAGE_TYPE, (int) storage_type);
+  const char *storage = tfg_storage_type_get_name (storage_type);
   const char *dtype = tfg_dtype_get_name (tfg_ndarray_get_dtype (array));
   g_autoptr (GString) text = g_string_new (NULL);
   gsize ndim;
@@ -129,7 +140,7 @@ report_array (Report *self, JsonArray *list, const char *name, TfgNDArray *array
 
   json_object_set_string_member (object, "name", name);
   json_object_set_string_member (object, "dtype", dtype);
-  json_object_set_string_member (object, "storage", storage);
+  json_object_set_string_member (object, "storage_type", storage);
 
   JsonArray *shape = add_list (object, "shape");
   for (gsize i = 0; i < ndim; i++)

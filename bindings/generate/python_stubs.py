@@ -69,7 +69,9 @@ def define_operator(name: str, is_method: bool) -> Definition:
         has_defaults |= default is not parameter.empty
         if has_defaults:
             text += " = ..." if default in (parameter.empty, float("inf")) else f" = {default!r}"
-        parameters += ["*", text] if key == "out" else [text]
+        if key not in operator.positional and "*" not in parameters:
+            parameters.append("*")
+        parameters.append(text)
     if is_method:
         parameters[0] = "self"
 

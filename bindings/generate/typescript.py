@@ -157,6 +157,7 @@ class Declarations:
             default = self.defaults.get(item.name)
             omits &= default is not None and (item.type.nullable or default != "null")
             omits &= index > 0 or not function.name.startswith("set_")
+            omits &= item.name != "dtype" or any(other.name == "context" for other in parameters)
             texts.insert(0, f"{item.name}{'_' * (item.name in RESERVED)}{'?' * omits}: {text}")
         return texts
 

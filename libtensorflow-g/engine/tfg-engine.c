@@ -3,6 +3,7 @@
 #include "tfg-cpu-level-private.h"
 #include "tfg-engine.h"
 #include "tfg-scheduler-private.h"
+#include "tfg-settings-private.h"
 #include "tfg-task-private.h"
 
 /**
@@ -42,6 +43,7 @@ enum
   PROP_MAX_PENDING_BYTES,
   PROP_CPU_LEVEL,
   PROP_LOG_WAITS,
+  PROP_FALLBACK_WARNINGS,
   PROP_PENDING_TASKS,
   PROP_PENDING_BYTES,
   N_PROPS
@@ -56,6 +58,9 @@ enum
 };
 
 static guint signals[N_SIGNALS];
+
+/* Under the engine's lock. The operators read it through the property. */
+static gboolean warns_of_fallbacks;
 
 static GObject *
 tfg_engine_constructor (GType type, guint n_properties, GObjectConstructParam *properties)
@@ -91,6 +96,9 @@ tfg_engine_get_property (GObject *object, guint id, GValue *value, GParamSpec *s
       break;
     case PROP_LOG_WAITS:
       g_value_set_boolean (value, scheduler->logs_waits);
+      break;
+    case PROP_FALLBACK_WARNINGS:
+      g_value_set_boolean (value, warns_of_fallbacks);
       break;
     case PROP_PENDING_TASKS:
       g_value_set_uint (value, scheduler->n_pending);
@@ -136,6 +144,9 @@ tfg_engine_set_property (GObject *object, guint id, const GValue *value, GParamS
       break;
     case PROP_LOG_WAITS:
       scheduler->logs_waits = g_value_get_boolean (value);
+      break;
+    case PROP_FALLBACK_WARNINGS:
+      warns_of_fallbacks = g_value_get_boolean (value);
       break;
     default:
       g_assert_not_reached ();
@@ -212,6 +223,18 @@ install_properties (GObjectClass *object_class)
    * from `TFG_ENGINE_INFO` or `MXNET_ENGINE_INFO`.
    */
   properties[PROP_LOG_WAITS] = g_param_spec_boolean ("log-waits", NULL, NULL, FALSE, flags);
+
+  /**
+   * TfgEngine:fallback-warnings:
+   *
+   * Whether an operator that has to make dense copies of sparse arrays logs a warning, once for
+   * each mix of storage types. It starts from `TFG_FALLBACK_WARNINGS` or
+   * `MXNET_STORAGE_FALLBACK_LOG_VERBOSE`.
+   */
+  properties[PROP_FALLBACK_WARNINGS] =
+      g_param_spec_boolean ("fallback-warnings", NULL, NULL, TRUE, flags);
+  warns_of_fallbacks = tfg_setting_get_number ("TFG_FALLBACK_WARNINGS",
+                                               "MXNET_STORAGE_FALLBACK_LOG_VERBOSE", 0, 1, 1) != 0;
 
   /**
    * TfgEngine:pending-tasks:

@@ -75,7 +75,7 @@ def test_what_cannot_be_saved_is_refused(tmp_path):
     half = Tfg.array([1.5], "bfloat16")
     for code, text, name, arrays, options in [
         ("INVALID_ARGUMENT", "cannot tell a format", "a.bin", [1], {}),
-        ("INVALID_ARGUMENT", "not one of the formats", "a.npz", [1], {"format": "hdf5"}),
+        ("INVALID_ARGUMENT", "no 'hdf5' among: auto, params", "a.npz", [1], {"format": "hdf5"}),
         ("INVALID_ARGUMENT", "one array, not 2", "a.npy", [1, 2], {}),
         ("INVALID_ARGUMENT", "__metadata__", "a.safetensors", {"__metadata__": 1}, {}),
         ("INVALID_ARGUMENT", "all the arrays", "a.npz", {"a": 1, None: 2}, {}),

@@ -89,7 +89,7 @@ def test_a_lazy_step_moves_only_the_rows_of_the_batch(gpus, kind, weight_type, n
 def test_a_store_on_a_gpu_moves_only_the_rows_that_are_pulled(gpus):
     table = np.random.default_rng(2).random((N_ROWS, WIDTH), "f")
     store, pulled = Tfg.KVStore.new("device"), Tfg.zeros(table.shape, context=gpus[1])
-    store.init("table", Tfg.array(table))
+    store.init_key("table", Tfg.array(table))
     with copying_less_than_a_table():
         store.row_sparse_pull("table", [pulled], [Tfg.array([[1999, 4], [4, 0]])])
     table[np.setdiff1d(range(N_ROWS), [0, 4, 1999])] = 0

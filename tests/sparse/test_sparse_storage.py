@@ -235,6 +235,17 @@ def test_the_fallback_warns_once_for_each_signature():
     assert output_of(FALLBACKS, TFG_FALLBACK_WARNINGS="0") == "dense 1.0"
 
 
+def test_a_program_turns_the_fallback_warnings_off_and_on():
+    process = run_python("""
+        settings, x = Tfg.Engine.get_default().props, Tfg.csr_array([[0.0, 1.0]])
+        settings.fallback_warnings = False
+        Tfg.exp(x), Tfg.cos(x)
+        settings.fallback_warnings = True
+        Tfg.exp(x)
+    """)
+    assert process.stderr.count("no sparse kernel") == process.stderr.count("exp has no") == 1
+
+
 def test_memory_goes_back_to_the_pool():
     context = Tfg.cpu(5)
     matrix = stored(matrices(12)[-1], "csr", context)

@@ -111,7 +111,7 @@ def test_a_bad_batch_leaves_the_table_alone():
 def test_a_store_sums_rows_across_contexts(value_type, kind):
     generator = np.random.default_rng(4)
     store = Tfg.KVStore.new(kind)
-    store.init("w", stored(values(generator, (300, 5)), value_type, Tfg.cpu(1)))
+    store.init_key("w", stored(values(generator, (300, 5)), value_type, Tfg.cpu(1)))
     mixes = ["row_sparse"] * 3, ["row_sparse"], STORAGE_TYPES[::-1], ["row_sparse"] * 2
     for types in mixes:
         terms = [values(generator, (300, 5), 0.5) for _ in types]
@@ -127,7 +127,7 @@ def test_a_store_sums_rows_across_contexts(value_type, kind):
 
 def test_rows_are_pulled_into_the_array_that_was_pushed():
     store = Tfg.KVStore.new("local")
-    store.init("w", Tfg.ones((4, 1)).to_storage("row_sparse"))
+    store.init_key("w", Tfg.ones((4, 1)).to_storage("row_sparse"))
     store.set_optimizer(Tfg.Sgd(learning_rate=1, weight_decay=0.5))
     array = Tfg.row_sparse_array(([[2], [3]], [0, 3]), (4, 1), "float32")
     store.push("w", [array, array])
@@ -137,7 +137,7 @@ def test_rows_are_pulled_into_the_array_that_was_pushed():
 
 def test_a_store_refuses_bad_rows():
     store = Tfg.KVStore.new("local")
-    store.init("w", Tfg.ones((4, 1)))
+    store.init_key("w", Tfg.ones((4, 1)))
     output, rows = Tfg.row_sparse_array((4, 1)), Tfg.array([4])
     with fails("INVALID_ARGUMENT", "not 2"):
         store.row_sparse_pull("w", output, [rows, rows])

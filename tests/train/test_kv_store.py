@@ -36,7 +36,7 @@ class Gate(Tfg.CustomOp):
 @pytest.mark.parametrize("devices", [[0], [2], [1, 1], [0, 0, 0], [0, 1, 2, 3], [3, 1, 0, 1]])
 def test_a_push_replaces_the_value_by_its_sum(kind, devices):
     store, first = Tfg.KVStore.new(kind), full(100, 1)
-    store.init(3, first)
+    store.init_key(3, first)
     first.fill(0)
     assert_same(pulled(store, "3"), full(100).numpy())
 
@@ -51,7 +51,7 @@ def test_a_push_replaces_the_value_by_its_sum(kind, devices):
 
 def test_where_the_value_lives(kind):
     store, seen = Tfg.KVStore.new(kind), []
-    store.init("w", full(1, 2))
+    store.init_key("w", full(1, 2))
     store.set_updater(lambda key, total, value: seen.append((key, value.context)))
     store.push("w", full(1, 3))
     ENGINE.wait_all()
@@ -61,7 +61,7 @@ def test_where_the_value_lives(kind):
 def test_an_optimizer_updates_from_the_sum(kind):
     store = Tfg.KVStore.new(kind)
     store.set_optimizer(Tfg.Sgd.new(0.5, 0.5))
-    store.init("w", full(10, 1))
+    store.init_key("w", full(10, 1))
     with Tfg.record():
         for _ in range(2):
             gradients = [full(1, 0), full(3, 1)]
@@ -79,7 +79,7 @@ def test_updaters_take_turns_in_push_order_and_may_wait(kind):
 
     store.set_updater(update)
     for key in range(3):
-        store.init(key, full(1, key))
+        store.init_key(key, full(1, key))
     store.push(0, gate(full(5)))
     store.push(1, [full(1), full(2, 1)])
     store.push(2, full(4))
@@ -90,7 +90,7 @@ def test_updaters_take_turns_in_push_order_and_may_wait(kind):
 
 def test_the_affinity_says_where_the_updater_runs(kind):
     store, calls = Tfg.KVStore.new(kind), []
-    store.init("w", full(0))
+    store.init_key("w", full(0))
     store.props.affinity = Tfg.Affinity.MAIN_CONTEXT
     store.set_updater(lambda _, __, ___, seen: seen.append(threading.current_thread()), calls)
     store.push("w", full(1))
@@ -108,7 +108,7 @@ def test_one_key_is_reduced_while_another_gradient_is_pending(kind):
     store, gate = Tfg.KVStore.new(kind), Gate()
     store.set_optimizer(Tfg.Sgd.new(1, 0))
     for key in "early", "late":
-        store.init(key, full(0))
+        store.init_key(key, full(0))
     store.push("late", [gate(full(1)), full(1, 1)])
     store.push("early", [full(2), full(2, 1)])
     late = pulled(store, "late")
@@ -120,7 +120,7 @@ def test_one_key_is_reduced_while_another_gradient_is_pending(kind):
 @pytest.mark.parametrize("rule", ["none", "optimizer", "updater"])
 def test_a_failed_push_leaves_the_value(kind, rule):
     store = Tfg.KVStore.new(kind)
-    store.init("w", full(7, 1))
+    store.init_key("w", full(7, 1))
     if rule == "optimizer":
         store.set_optimizer(Tfg.Sgd.new(1, 0))
     elif rule == "updater":
@@ -136,11 +136,11 @@ def test_a_failed_push_leaves_the_value(kind, rule):
 
 def test_mistakes(kind):
     store = Tfg.KVStore.new(kind)
-    store.init("w", full(1))
+    store.init_key("w", full(1))
     with fails("NOT_FOUND", "“remote”; the kinds are local, device"):
         Tfg.KVStore.new("remote")
     with fails("INVALID_ARGUMENT", "“w” already"):
-        store.init("w", full(2))
+        store.init_key("w", full(2))
     with fails("INVALID_ARGUMENT", "at least one array"):
         store.push("w", [])
     for transfer in store.push, store.pull:

@@ -5,6 +5,7 @@ import Gio from 'gi://Gio';
 import Tfg from 'gi://Tfg?version=1.0';
 
 import {functions, override} from './introspected.js';
+import {localize} from './messages.js';
 
 // The generator of the TypeScript declarations reads these two.
 const FILE = /(^|_)(file|folder)$/;
@@ -50,11 +51,18 @@ const toFile = file =>
     typeof file === 'string' ? Gio.File.new_for_commandline_arg(file) : file;
 export const toDType = dtype => typeof dtype === 'string' ? Tfg.dtype_parse(dtype)[1] : dtype;
 
-function converterFor(parameter, mayBeOmitted) {
+// GJS would take a misspelt Tfg.DType, which is undefined, for float32.
+function checkDType(dtype) {
+    if (dtype === undefined || dtype === null)
+        throw new TypeError(localize('expected a dtype, not %s', dtype));
+    return dtype;
+}
+
+function converterFor(parameter, mayBeOmitted, makesArray) {
     if (FILE.test(parameter))
         return value => toFile(value ?? DEFAULTS[parameter]);
     if (parameter === 'dtype')
-        return value => toDType(value ?? DEFAULTS.dtype);
+        return value => toDType(makesArray ? value ?? DEFAULTS.dtype : checkDType(value));
     if (mayBeOmitted && Object.hasOwn(DEFAULTS, parameter))
         return value => value ?? DEFAULTS[parameter];
     return null;
@@ -63,7 +71,7 @@ function converterFor(parameter, mayBeOmitted) {
 for (const {owner, name, parameters} of functions) {
     // What a setter sets has no default.
     const converters = parameters.map((parameter, index) =>
-        converterFor(parameter, index > 0 || !name.startsWith('set_')));
+        converterFor(parameter, index > 0 || !name.startsWith('set_'), parameters.includes('context')));
 
     if (!converters.some(Boolean))
         continue;

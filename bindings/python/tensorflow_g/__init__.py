@@ -28,6 +28,9 @@ if not isinstance(Tfg, gi.overrides.OverridesProxyModule):
     raise ImportError("Tfg was loaded without its overrides; import tensorflow_g before it")
 
 
+__all__ = ["Tfg"]
+
+
 def __getattr__(name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

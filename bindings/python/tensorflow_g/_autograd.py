@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+from ._conversion import to_list
 from ._introspected import Array, raw
 
 _set_recording = raw.set_recording
@@ -47,14 +47,10 @@ def training(enabled: bool = True) -> Scope:
     return Scope(None, enabled)
 
 
-def _as_list(arrays: Any) -> Sequence[Array]:
-    return [arrays] if isinstance(arrays, raw.NDArray) else arrays or ()
-
-
 def backward(
     heads: Array | Sequence[Array],
     head_grads: Array | Sequence[Array] | None = None,
     retain_graph: bool = False,
 ) -> bool:
     """Computes the gradients of one recorded array or several. Head gradients default to ones."""
-    return raw.backward(_as_list(heads), _as_list(head_grads), retain_graph)
+    return raw.backward(to_list(heads), to_list(head_grads), retain_graph)

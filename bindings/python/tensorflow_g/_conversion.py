@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -144,6 +144,14 @@ def to_arrays(values: Sequence[ArraySource], context: Context | None = None) -> 
     """The same for each value. Copies go where the first array is, if there is one."""
     context = next((v.get_context() for v in values if isinstance(v, raw.NDArray)), context)
     return [to_array(value, context) for value in values]
+
+
+def to_list(values: Any) -> list[Any]:
+    """A list of several values, of one, or for None of none. An array of ours is one value."""
+    if values is None:
+        return []
+    is_several = isinstance(values, Iterable) and not isinstance(values, raw.NDArray | str)
+    return list(values) if is_several and getattr(values, "ndim", 1) > 0 else [values]
 
 
 def to_numpy(source: Array) -> NumPyArray:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from gi.repository import GLib
 
-from ._introspected import raw
+from ._introspected import describe_unknown, raw
 
 _DOMAIN = GLib.quark_to_string(raw.error_quark())
 _HEAP_TYPE = 1 << 9
@@ -102,6 +102,17 @@ class FormatError(BaseError, ValueError, code=raw.Error.FORMAT):
 
 class NetworkError(BaseError, ConnectionError, code=raw.Error.NETWORK):
     """The ranks of a job disagree, one of them has failed, or MPI has."""
+
+
+class _MissingKeyError(NotFoundError, KeyError):
+    pass
+
+
+class ByName(dict[str, Any]):
+    """A dict whose KeyError lists the names that there are."""
+
+    def __missing__(self, name: str) -> Any:
+        raise _MissingKeyError(describe_unknown(name, self))
 
 
 def _new(cls: Any, /, *arguments: Any, **keywords: Any) -> Any:

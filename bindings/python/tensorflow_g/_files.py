@@ -10,11 +10,9 @@ from typing import Any
 from gi.repository import Gio, GLib
 
 from ._conversion import to_array
-from ._introspected import Array, Context, members_by_nick, new_error, raw
-from ._messages import localize
+from ._errors import ByName
+from ._introspected import Array, Context, raw, to_member
 from ._types import Arrays, BytesLike, Callback, File
-
-_FORMATS = members_by_nick(raw.BundleFormat)
 
 
 def to_file(file: Any) -> Gio.File:
@@ -31,16 +29,7 @@ def to_bytes(source: Any) -> GLib.Bytes:
 
 
 def _to_format(format: Any) -> Any:
-    if not isinstance(format, str):
-        return raw.BundleFormat.AUTO if format is None else format
-    if format not in _FORMATS:
-        message = localize(
-            "“%(format)s” is not one of the formats %(names)s",
-            format=format,
-            names=", ".join(_FORMATS),
-        )
-        raise new_error(raw.Error.INVALID_ARGUMENT, message)
-    return _FORMATS[format]
+    return to_member(raw.BundleFormat, "auto" if format is None else format)
 
 
 class BundleMixin:
@@ -140,7 +129,7 @@ class BundleMixin:
     def arrays(self: Any) -> dict[str, Array] | list[Array]:
         """A new dict of the arrays, or a list if they have no names."""
         names, arrays = self.get_names(), self.get_arrays()
-        return dict(zip(names, arrays, strict=True)) if names or not arrays else arrays
+        return ByName(zip(names, arrays, strict=True)) if names or not arrays else arrays
 
     @property
     def metadata(self: Any) -> dict[str, str]:

@@ -8,14 +8,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from ._callbacks import guard
-from ._conversion import is_numpy, to_array, to_arrays, to_dtype
-from ._introspected import Array, Context, raw
+from ._conversion import is_numpy, to_array, to_arrays, to_dtype, to_list
+from ._errors import ByName
+from ._introspected import Array, Context, raw, to_member
 from ._messages import localize
 from ._operators import NUMBERS, Operator, format_parameters
-from ._types import ArrayLike, DTypeLike, Operand
+from ._types import ArrayLike, DTypeLike, Operand, Shape
 
 Symbol = Annotated[Any, "Symbol"]
-Shapes = Mapping[str, Sequence[int]] | None
+Shapes = Mapping[str, Shape] | None
 DTypes = Mapping[str, DTypeLike] | None
 
 
@@ -28,7 +29,8 @@ def _new_node(name: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> 
 
     inputs = [v for v in values if isinstance(v, raw.Symbol)]
     if len(inputs) < len(values):
-        _name_parameters(Operator(name), values, keywords)
+        op = Operator(name)
+        _name_parameters(op, op.align(values, keywords), keywords)
 
     named = {k: v for k, v in keywords.items() if isinstance(v, raw.Symbol)}
     parameters = {
@@ -48,7 +50,7 @@ def _all_symbols(values: Sequence[Any]) -> bool:
     return len(values) > 0 and all(isinstance(v, raw.Symbol) for v in values)
 
 
-def _name_parameters(op: Operator, values: list[Any], keywords: dict[str, Any]) -> None:
+def _name_parameters(op: Operator, values: Sequence[Any], keywords: dict[str, Any]) -> None:
     """Moves positional arguments that are no symbols to the keywords."""
     names = iter(op.parameters)
     for index, value in enumerate(values):
@@ -134,25 +136,16 @@ def _binary(name: str, reflected: bool = False) -> Callable[[Symbol, Any], Any]:
     return method
 
 
-def _new_types(symbol: Symbol, shapes: Shapes, dtypes: DTypes) -> Any:
-    types = raw.SymbolTypes.new(symbol)
+def set_types(types: Any, shapes: Shapes, dtypes: DTypes) -> Any:
     for name, shape in (shapes or {}).items():
-        types.set_shape(name, list(shape))
+        types.set_shape(name, to_list(shape))
     for name, dtype in (dtypes or {}).items():
         types.set_dtype(name, to_dtype(dtype))
     return types
 
 
-def _to_request(request: Any) -> Any:
-    if not isinstance(request, str):
-        return request
-    if request not in ("null", "write", "add"):
-        raise ValueError(
-            localize(
-                "a gradient request is 'null', 'write' or 'add', not %(request)r", request=request
-            )
-        )
-    return getattr(raw.GradRequest, request.upper())
+def _new_types(symbol: Symbol, shapes: Shapes, dtypes: DTypes) -> Any:
+    return set_types(raw.SymbolTypes.new(symbol), shapes, dtypes)
 
 
 class SymbolMixin:
@@ -220,9 +213,9 @@ class SymbolMixin:
         for name, value in (arrays or {}).items():
             executor.set_array(name, to_array(value, context))
         if not isinstance(grads, Mapping):
-            grads = dict.fromkeys([grads] if isinstance(grads, str) else grads, "write")
+            grads = dict.fromkeys(to_list(grads), "write")
         for name, request in grads.items():
-            executor.request_grad(name, _to_request(request), None)
+            executor.request_grad(name, to_member(raw.GradRequest, request), None)
         executor.bind(_new_types(self, shapes, dtypes))
         return executor
 
@@ -230,12 +223,12 @@ class SymbolMixin:
 class ExecutorMixin:
     @property
     def arrays(self: Any) -> dict[str, Array]:
-        return {name: self.get_array(name) for name in self.get_symbol().list_variables()}
+        return ByName((name, self.get_array(name)) for name in self.get_symbol().list_variables())
 
     @property
     def grads(self: Any) -> dict[str, Array]:
         grads = {name: self.get_grad(name) for name in self.get_symbol().list_arguments()}
-        return {name: grad for name, grad in grads.items() if grad is not None}
+        return ByName((name, grad) for name, grad in grads.items() if grad is not None)
 
     @property
     def outputs(self: Any) -> list[Array]:
@@ -248,8 +241,7 @@ class ExecutorMixin:
 
     def backward(self: Any, output_grads: Array | Sequence[Array] | None = None) -> bool:
         """Pushes a backward pass. The outputs' gradients default to ones."""
-        one = isinstance(output_grads, raw.NDArray)
-        return raw.Executor.backward(self, [output_grads] if one else output_grads)
+        return raw.Executor.backward(self, to_list(output_grads))
 
     def set_monitor(self, func: Callable[..., Any] | None, *user_data: Any) -> None:
         """Has forward() call func(name, array, *user_data) for each node's outputs.
@@ -269,7 +261,9 @@ class ExecutorMixin:
 
 class CachedOpMixin:
     def __new__(cls, symbol: Symbol, parameter_names: Iterable[str] | None = None) -> Any:
-        return raw.CachedOp.new(symbol, None if parameter_names is None else list(parameter_names))
+        return raw.CachedOp.new(
+            symbol, None if parameter_names is None else to_list(parameter_names)
+        )
 
     def __init__(self, symbol: Symbol, parameter_names: Iterable[str] | None = None) -> None:
         pass

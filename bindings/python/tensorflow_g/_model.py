@@ -8,6 +8,7 @@ from typing import Any
 from gi.repository import Gio
 
 from ._conversion import to_array
+from ._errors import ByName
 from ._files import BundleMixin, is_bytes, to_bytes, to_file
 from ._introspected import Array, Context, raw
 from ._messages import localize
@@ -131,12 +132,12 @@ class ModelMixin:
     @property
     def inputs(self: Any) -> dict[str, raw.Port]:
         """A Tfg.Port for each name."""
-        return {port.name: port for port in self.get_inputs()}
+        return ByName((port.name, port) for port in self.get_inputs())
 
     @property
     def outputs(self: Any) -> dict[str, raw.Port]:
         """A Tfg.Port for each name."""
-        return {port.name: port for port in self.get_outputs()}
+        return ByName((port.name, port) for port in self.get_outputs())
 
     @property
     def parameters(self: Any) -> dict[str, Array]:

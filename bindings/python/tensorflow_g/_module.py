@@ -10,26 +10,20 @@ from typing import Any
 
 from gi.repository import Gio, GObject
 
-from ._conversion import to_array, to_dtype
+from ._conversion import to_array, to_list
 from ._data import to_batch, to_iterator
 from ._files import BundleMixin
+from ._graphs import set_types
 from ._introspected import Array, Context, new_error, raw
 from ._messages import localize
-from ._training import as_list
 from ._types import ArrayLike, Batches, Callback, DTypeLike, Shape
 
 Names = str | Sequence[str] | None
 
 
-def _listed(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return list(value) if isinstance(value, list | tuple) else [value]
-
-
 def _lists_by_group(groups: Any, n_replicas: int) -> dict[str, list[Context]]:
     if isinstance(groups, Mapping):
-        return {group: _listed(contexts) for group, contexts in groups.items()}
+        return {group: to_list(contexts) for group, contexts in groups.items()}
     if len(groups) != n_replicas:
         message = localize(
             "the number of maps of groups is %(n_groups)s, but that of replicas is %(n_replicas)s",
@@ -97,7 +91,7 @@ class ModuleMixin:
         groups: Any = None,
     ) -> raw.Module:
         """`groups` maps each ctx_group to a context or a list of them, or is a map per replica."""
-        module = raw.Module.new(symbol, *map(_listed, (data_names, label_names, contexts)))
+        module = raw.Module.new(symbol, *map(to_list, (data_names, label_names, contexts)))
         if groups is not None:
             for group, listed in _lists_by_group(groups, module.props.n_replicas).items():
                 module.set_group_contexts(group, listed)
@@ -123,12 +117,10 @@ class ModuleMixin:
         dtypes: Mapping[str, DTypeLike] | None = None,
     ) -> bool:
         """Takes SymbolTypes, or maps from names to shapes and dtypes. The default is TRAINING."""
+        shapes = None
         if isinstance(types, Mapping):
             shapes, types = types, raw.SymbolTypes.new(self.props.symbol)
-            for name, shape in shapes.items():
-                types.set_shape(name, _listed(shape))
-        for name, dtype in (dtypes or {}).items():
-            types.set_dtype(name, to_dtype(dtype))
+        set_types(types, shapes, dtypes)
         return raw.Module.bind(self, types, raw.BindFlags.TRAINING if flags is None else flags)
 
     def set_optimizer(
@@ -171,7 +163,7 @@ class ModuleMixin:
 
     def backward(self, output_grads: Array | Sequence[Array] | None = None) -> bool:
         """Takes a gradient for each output, or none if the outputs are losses."""
-        return raw.Module.backward(self, [] if output_grads is None else as_list(output_grads))
+        return raw.Module.backward(self, to_list(output_grads))
 
     def fit(
         self,

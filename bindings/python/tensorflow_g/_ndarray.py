@@ -13,7 +13,7 @@ from ._arithmetic import ArithmeticMixin
 from ._dlpack import DLPackMixin
 from ._engine import WaitMixin
 from ._indexing import IndexingMixin
-from ._introspected import Array, Context, raw
+from ._introspected import Array, Context, raw, to_member
 from ._messages import localize
 from ._shortcuts import shorten
 from ._sparse import SparseMixin, to_storage_type
@@ -24,9 +24,9 @@ _NDArray = raw.NDArray
 
 def _as_sequence(arguments: tuple[Any, ...]) -> Any:
     """Reads f(2, 3) as f((2, 3))."""
-    if len(arguments) == 1 and (arguments[0] is None or hasattr(arguments[0], "__len__")):
-        return arguments[0]
-    return arguments
+    if len(arguments) != 1 or getattr(arguments[0], "ndim", 1) == 0:
+        return arguments
+    return arguments[0] if arguments[0] is None or hasattr(arguments[0], "__len__") else arguments
 
 
 class NDArrayMixin(ArithmeticMixin, DLPackMixin, IndexingMixin, SparseMixin, WaitMixin):
@@ -82,10 +82,11 @@ class NDArrayMixin(ArithmeticMixin, DLPackMixin, IndexingMixin, SparseMixin, Wai
 
     def attach_grad(
         self,
-        request: raw.GradRequest = raw.GradRequest.WRITE,
+        request: raw.GradRequest | str = raw.GradRequest.WRITE,
         storage_type: raw.StorageType | str | None = None,
     ) -> bool:
         """Makes backward() compute this array's gradient, by default in its own storage type."""
+        request = to_member(raw.GradRequest, request)
         if storage_type is not None:
             return _NDArray.attach_grad_as(self, request, to_storage_type(storage_type))
         return _NDArray.attach_grad(self, request)

@@ -23,6 +23,9 @@ _NUMPY_METHODS = {
     *("all", "any", "argsort", "clip", "cumsum", "flatten", "prod", "repeat", "round", "squeeze"),
     *("std", "var"),
 }
+# Their functions replace typed ones, whose last argument is the context.
+_LIKE_C = {"arange", "full", "random_normal", "random_uniform"}
+
 _invoke = raw.invoke
 _invoke_full = raw.invoke_full
 _NDArray = raw.NDArray
@@ -94,7 +97,7 @@ def name_arguments(
 
 
 class Operator:
-    """Turns Python's arguments into a call: inputs, then parameters, then the context."""
+    """Turns Python's arguments into a call: inputs, then parameters."""
 
     def __init__(self, name: str) -> None:
         self.info = raw.OperatorInfo.lookup(name)
@@ -104,14 +107,18 @@ class Operator:
         # As in NumPy, one array stands for the sequence of its rows.
         self.joins = self.variadic and len(self.inputs) == 1
         self.parameters = {item.get_name(): item for item in self.info.list_parameters()}
-        self.positional = [*self.inputs, *self.parameters, "context"]
+        # Otherwise the context goes by name, so that an operator can gain a parameter.
+        self.positional = [*self.inputs, *self.parameters, *["context"] * (name in _LIKE_C)]
         self.takes_scalar = {"scalar", "reverse"} <= self.parameters.keys()
         self.n_outputs = len(self.info.get_outputs()) if self.info.has_fixed_outputs() else None
 
+    def align(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Sequence[Any]:
+        """As with range(), a lone argument of arange() is the end."""
+        is_end = self.name == "arange" and len(arguments) == 1 and "stop" not in keywords
+        return (None, *arguments) if is_end else arguments
+
     def call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        if self.name == "arange" and len(arguments) == 1 and "stop" not in keywords:
-            arguments = (None, *arguments)  # As with range(), a lone argument is the end.
-        name_arguments(self.name, self.positional, arguments, keywords)
+        name_arguments(self.name, self.positional, self.align(arguments, keywords), keywords)
 
         out = keywords.pop("out", None)
         context = keywords.pop("context", None)
@@ -162,12 +169,12 @@ class Operator:
         for name, parameter in self.parameters.items():
             text = parameter.get_default_value()
             defaults[name] = empty if text is None else _parse_default(text)
-        defaults["context"] = None
-
+        defaults.update(context=None, out=None, priority=0)
         either, by_name = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
-        items = [inspect.Parameter(name, either, default=value) for name, value in defaults.items()]
-        items.append(inspect.Parameter("out", by_name, default=None))
-        items.append(inspect.Parameter("priority", by_name, default=0))
+        items = [
+            inspect.Parameter(name, either if name in self.positional else by_name, default=value)
+            for name, value in defaults.items()
+        ]
         # A required parameter may follow an optional one.
         return inspect.Signature(items, __validate_parameters__=False)
 
@@ -254,7 +261,9 @@ def _built_in_function(name: str) -> Callable[..., Any]:
 def _with_array_bounds(clip: Callable[..., Array]) -> Callable[..., Array]:
     """The operator's bounds are parameters, so arrays go to maximum and minimum."""
 
-    def invoke(x: Any, min: Any = None, max: Any = None, context: Any = None, **rest: Any) -> Array:
+    def invoke(
+        x: Any, min: Any = None, max: Any = None, *, context: Any = None, **rest: Any
+    ) -> Array:
         if all(bound is None or type(bound) in NUMBERS for bound in (min, max)):
             return clip(x, min=min, max=max, context=context, **rest)
         if max is None:

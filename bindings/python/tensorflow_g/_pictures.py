@@ -7,10 +7,9 @@ from typing import Any
 
 from gi.repository import Gio, GLib
 
-from ._conversion import to_array, to_dtype
+from ._conversion import to_array, to_dtype, to_list
 from ._files import is_bytes, to_bytes, to_file
-from ._introspected import Array, members_by_nick, new_error, raw
-from ._messages import localize
+from ._introspected import Array, raw, to_member
 from ._types import ArrayLike, BytesLike, Callback, File
 
 
@@ -19,22 +18,6 @@ def _settle(array: Any) -> Array:
     array = to_array(array)
     array.wait()
     return array
-
-
-def _to_list(values: Any) -> list[float]:
-    return list(values) if hasattr(values, "__len__") else [values]
-
-
-def _to_channels(channels: Any) -> Any:
-    known = members_by_nick(raw.Channels)
-    if isinstance(channels, str) and channels not in known:
-        message = localize(
-            "“%(channels)s” is not one of the channels %(names)s",
-            channels=channels,
-            names=", ".join(known),
-        )
-        raise new_error(raw.Error.INVALID_ARGUMENT, message)
-    return known.get(channels, channels)
 
 
 class PictureConverterMixin:
@@ -50,7 +33,7 @@ class PictureConverterMixin:
         if "dtype" in properties:
             properties["dtype"] = to_dtype(properties["dtype"])
         raw.PictureConverter.__init__(self, **properties)
-        self.set_normalization(_to_list(mean), _to_list(deviation))
+        self.set_normalization(to_list(mean), to_list(deviation))
         self.set_crop(*crop)
 
     def load(self, source: File | BytesLike, cancellable: Gio.Cancellable | None = None) -> Array:
@@ -78,7 +61,7 @@ class PictureConverterMixin:
     ) -> Array:
         """Converts rows of pixels that are `stride` bytes apart."""
         return raw.PictureConverter.from_pixels(
-            self, to_bytes(pixels), width, height, stride, _to_channels(channels)
+            self, to_bytes(pixels), width, height, stride, to_member(raw.Channels, channels)
         )
 
     def save(
@@ -91,7 +74,9 @@ class PictureConverterMixin:
         self, array: ArrayLike, channels: raw.Channels | str
     ) -> tuple[GLib.Bytes, int, int, int]:
         """Gives the rows of pixels, their width, their height and their stride."""
-        return raw.PictureConverter.to_pixels(self, _settle(array), _to_channels(channels))
+        return raw.PictureConverter.to_pixels(
+            self, _settle(array), to_member(raw.Channels, channels)
+        )
 
     def to_pixels_async(
         self,
@@ -103,7 +88,7 @@ class PictureConverterMixin:
     ) -> None:
         """Converts the array's present values without blocking."""
         raw.PictureConverter.to_pixels_async(
-            self, to_array(array), _to_channels(channels), cancellable, callback, *data
+            self, to_array(array), to_member(raw.Channels, channels), cancellable, callback, *data
         )
 
 

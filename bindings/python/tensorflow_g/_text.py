@@ -44,7 +44,7 @@ class TokenizerMixin:
         self, texts: Iterable[str], second_texts: Iterable[str] | None = None
     ) -> dict[str, Array]:
         """Gives input_ids, attention_mask and token_type_ids, with a row for each text or pair."""
-        return raw.Tokenizer.encode(self, *_to_pairs(texts, second_texts)).arrays
+        return dict(raw.Tokenizer.encode(self, *_to_pairs(texts, second_texts)).arrays)
 
     encode = shorten("encode", encode)
 

@@ -7,28 +7,25 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ._callbacks import guard
+from ._conversion import to_list
 from ._introspected import Array, raw
 from ._messages import localize
 
 Key = str | int
 
 
-def key_text(key: Key) -> str:
+def _key_text(key: Key) -> str:
     return key if isinstance(key, str) else str(operator.index(key))
-
-
-def as_list(arrays: Array | Iterable[Array]) -> list[Array]:
-    return [arrays] if isinstance(arrays, raw.NDArray) else list(arrays)
 
 
 class OptimizerMixin:
     def update(self, key: Key, weight: Array, gradient: Array, priority: int = 0) -> bool:
         """Updates one weight, with the state that is kept under the key."""
-        return raw.Optimizer.update(self, key_text(key), weight, gradient, priority)
+        return raw.Optimizer.update(self, _key_text(key), weight, gradient, priority)
 
     def set_multipliers(self, key: Key, learning_rate: float = 1, weight_decay: float = 1) -> bool:
         """Makes one weight learn or decay faster or slower than the others."""
-        return raw.Optimizer.set_multipliers(self, key_text(key), learning_rate, weight_decay)
+        return raw.Optimizer.set_multipliers(self, _key_text(key), learning_rate, weight_decay)
 
 
 class ScheduleMixin:
@@ -50,22 +47,20 @@ class KVStoreMixin:
     def n_ranks(self: Any) -> int:
         return self.get_n_ranks()
 
-    def init(self: Any, key: Key, value: Array) -> bool:
+    def init_key(self: Any, key: Key, value: Array) -> bool:
         """Adds a key, with a copy of the value."""
-        raw.KVStore.init_key(self, key_text(key), value)
+        raw.KVStore.init_key(self, _key_text(key), value)
         # The updater gets the key as it was given.
-        self.__dict__.setdefault("_keys", {})[key_text(key)] = key
+        self.__dict__.setdefault("_keys", {})[_key_text(key)] = key
         return True
-
-    init_key = init
 
     def push(self, key: Key, values: Array | Iterable[Array], priority: int = 0) -> bool:
         """Sums an array or several, and applies the sum to the key's value."""
-        return raw.KVStore.push(self, key_text(key), as_list(values), priority)
+        return raw.KVStore.push(self, _key_text(key), to_list(values), priority)
 
     def pull(self, key: Key, outputs: Array | Iterable[Array], priority: int = 0) -> bool:
         """Copies the key's value into an array or several."""
-        return raw.KVStore.pull(self, key_text(key), as_list(outputs), priority)
+        return raw.KVStore.pull(self, _key_text(key), to_list(outputs), priority)
 
     def row_sparse_pull(
         self,
@@ -76,7 +71,7 @@ class KVStoreMixin:
     ) -> bool:
         """Copies some rows of the key's value: the same for every output, or each its own."""
         return raw.KVStore.row_sparse_pull(
-            self, key_text(key), as_list(outputs), as_list(rows), priority
+            self, _key_text(key), to_list(outputs), to_list(rows), priority
         )
 
     def set_updater(self, func: Callable[..., object], *user_data: Any) -> None:

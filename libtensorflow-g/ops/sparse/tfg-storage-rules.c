@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "tfg-elementwise-ops-private.h"
+#include "tfg-engine.h"
 #include "tfg-linear-ops-private.h"
 #include "tfg-reduction-ops-private.h"
-#include "tfg-settings-private.h"
 #include "tfg-sparse-ops-private.h"
 #include "tfg-update-ops-private.h"
 
@@ -276,10 +276,11 @@ void
 tfg_storage_warn_of_fallback (const TfgOp *op, const TfgStorageType given[3])
 {
   guint32 signature = TFG_BIT (given[0] + 3 * given[1] + 9 * given[2]);
+  gboolean is_wanted = FALSE;
 
-  if (atomic_fetch_or (&op->cache->warned_signatures, signature) & signature ||
-      !tfg_setting_get_number ("TFG_FALLBACK_WARNINGS", "MXNET_STORAGE_FALLBACK_LOG_VERBOSE", 0, 1,
-                               1))
+  if ((atomic_load (&op->cache->warned_signatures) & signature) == 0)
+    g_object_get (tfg_engine_get_default (), "fallback-warnings", &is_wanted, NULL);
+  if (!is_wanted || atomic_fetch_or (&op->cache->warned_signatures, signature) & signature)
     return;
 
   g_autoptr (GString) types = g_string_new (tfg_storage_type_get_name (given[0]));

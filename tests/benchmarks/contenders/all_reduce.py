@@ -23,7 +23,7 @@ def with_store(term: np.ndarray) -> Work:
 
     store = Tfg.KVStore.new("dist_sync")
     array, total = Tfg.array(term), Tfg.zeros(term.shape)
-    store.init("sum", total)
+    store.init_key("sum", total)
 
     def step() -> None:
         store.push("sum", array)

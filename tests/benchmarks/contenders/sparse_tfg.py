@@ -76,7 +76,7 @@ def push_and_pull(request: Request) -> None:
     )
     rows = Tfg.array(np.random.RandomState(0).permutation(len(values)))
     store = Tfg.KVStore.new("local")
-    store.init("table", pushed[0])
+    store.init_key("table", pushed[0])
 
     def step() -> None:
         store.push("table", pushed)

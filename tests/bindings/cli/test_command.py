@@ -54,6 +54,10 @@ def test_help_and_the_manual_name_every_command_and_option():
     assert text_of("--version") == f"tensorflow-g {Tfg.get_version()}\n"
 
 
+def test_an_error_cannot_steer_the_terminal():
+    assert_fails(1, "\ufffd[2Jgone.npy", "inspect", "\x1b[2Jgone.npy")
+
+
 def test_exit_status_tells_a_wrong_command_line_from_a_failure():
     assert_fails(2, "a command is missing")
     assert_fails(2, "“train” is not a command", "train")
@@ -90,8 +94,8 @@ def test_inspect_arrays():
     assert json_of("inspect", "a.safetensors", env=os.environ | {"LC_ALL": "C"}) == {
         "format": "safetensors",
         "arrays": [
-            {"name": name, "dtype": "float16", "storage": "dense", "shape": [2, 3]},
-            {"name": "n", "dtype": "int64", "storage": "dense", "shape": []},
+            {"name": name, "dtype": "float16", "storage_type": "dense", "shape": [2, 3]},
+            {"name": "n", "dtype": "int64", "storage_type": "dense", "shape": []},
         ],
         "metadata": {"key": name},
     }
@@ -169,7 +173,7 @@ def test_run_takes_inputs_by_name_or_in_order(onnx_file):
         assert (y["name"], y["shape"], y["values"]) == ("y", [2, 2], [6, "inf", "nan", 30.5])
         assert best["values"] == SUMS.argmax(1).tolist()
     assert "30.5" in text_of("run", onnx_file, "both.npz")
-    assert "30.5" not in text_of("run", onnx_file, "both.npz", "--output=out.npz", "--threads=1")
+    assert "30.5" not in text_of("run", onnx_file, "both.npz", "--output=out.npz", "--workers=1")
     np.testing.assert_array_equal(np.load("out.npz")["y"], SUMS + SHIFT, strict=True)
 
 
@@ -181,7 +185,7 @@ def test_run_fails_with_the_cause(onnx_file):
     assert_fails(2, "more arrays", "run", onnx_file, "both.npz", "x.npy")
     assert_fails(2, "has 2 arrays", "run", onnx_file, "x=both.npz")
     assert_fails(2, "“tpu” is not a device", "run", onnx_file, "--device=tpu")
-    assert_fails(2, "--threads", "run", onnx_file, "--threads=0")
+    assert_fails(2, "--workers", "run", onnx_file, "--workers=0")
 
 
 def test_convert_model(onnx_file):
@@ -195,7 +199,7 @@ def test_convert_model(onnx_file):
 
 
 def test_bench(onnx_file):
-    result = json_of("bench", onnx_file, "--shape=x=7,3", "--runs=4", "--threads=3")
+    result = json_of("bench", onnx_file, "--shape=x=7,3", "--runs=4", "--workers=3")
     assert [array["shape"] for array in result["inputs"]] == [[7, 3], [7, 2]]
     assert (result["runs"], result["workers"], result["device"]) == (4, 3, "cpu(0)")
     assert 0 < result["min_ms"] <= result["median_ms"] <= result["max_ms"]

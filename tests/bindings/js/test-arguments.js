@@ -25,6 +25,10 @@ await runTests({
         await assertFails(null, 'float33', () => Tfg.ones([1], 'float33'));
     },
 
+    async 'a cast has no default dtype'() {
+        await assertFails(null, 'expected a dtype', () => Tfg.ones([1]).astype(Tfg.DType.FLOT16));
+    },
+
     async 'a file may be its path'() {
         const folder = GLib.dir_make_tmp(null);
         const path = `${folder}/a.npz`;

@@ -233,6 +233,14 @@ def test_operators_appear_in_no_other_namespace():
     assert not hasattr(other, "relu")
 
 
-def test_a_surplus_argument_is_named_as_no_context():
+def test_a_wrong_context_is_named():
     with pytest.raises(TypeError, match="expected a Context, not int"):
-        Tfg.sqrt(1, 2)
+        Tfg.sqrt(1, context=2)
+
+
+def test_the_context_goes_by_name_unless_c_has_it_by_position():
+    assert Tfg.full((2,), 1, "int8", Tfg.cpu(1)).context == Tfg.cpu(1)
+    assert Tfg.eye(2, context=Tfg.cpu(1)).context == Tfg.cpu(1)
+    for call in lambda: Tfg.exp(X, Tfg.cpu(1)), lambda: Tfg.clip(X, 0, 1, Tfg.cpu(1)):
+        with pytest.raises(TypeError, match="positional"):
+            call()

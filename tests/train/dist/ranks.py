@@ -35,7 +35,7 @@ def pulled(store, key, shape, dtype="float32"):
 def of_all_ranks(store, key, array):
     """Stacks each rank's array, through a sum with zeros."""
     stacked = np.zeros((store.n_ranks, *array.shape), array.dtype)
-    store.init(key, Tfg.array(stacked))
+    store.init_key(key, Tfg.array(stacked))
     stacked[store.rank] = array
     store.push(key, Tfg.array(stacked))
     return pulled(store, key, stacked.shape, stacked.dtype)
@@ -63,7 +63,7 @@ def check_sums(store):
     keys = [(i, shape, dtypes[i // 4 % 6]) for i, shape in enumerate(shapes)]
 
     for key, shape, dtype in keys:
-        store.init(key, Tfg.full(shape, 7 + rank, dtype))
+        store.init_key(key, Tfg.full(shape, 7 + rank, dtype))
     assert all((pulled(store, *key) == 7).all() for key in keys)
 
     for key, shape, dtype in keys:
@@ -75,7 +75,7 @@ def check_sums(store):
 
 def check_sparse(store):
     store.set_optimizer(Tfg.Sgd.new(1, 0))
-    store.init("table", Tfg.full((9, 3), store.rank))
+    store.init_key("table", Tfg.full((9, 3), store.rank))
     store.push("table", own_rows(store))
     store.push("table", Tfg.zeros((9, 3)).to_storage("row_sparse"))
     store.barrier()
@@ -91,7 +91,7 @@ def check_sparse(store):
 def check_failed_gradient(store):
     """It is skipped on every rank, and the job goes on."""
     store.set_optimizer(Tfg.Sgd.new(1, 0))
-    store.init("w", Tfg.zeros((1,)))
+    store.init_key("w", Tfg.zeros((1,)))
     store.push("w", Tfg.ones((1,)).take(Tfg.array([5 * (store.rank == 1)])))
     store.push("w", Tfg.ones((1,)))
     assert pulled(store, "w", (1,)) == -store.n_ranks
@@ -105,7 +105,7 @@ def check_overlap(store):
     go_on = threading.Event()
     store.set_optimizer(None)
     for key in "early", "late":
-        store.init(key, Tfg.zeros((2,)))
+        store.init_key(key, Tfg.zeros((2,)))
     store.push("early", Tfg.ones((2,)))
     store.push("late", held_back(lambda: go_on.wait(100)))
     assert (pulled(store, "early", (2,)) == store.n_ranks).all()
@@ -147,7 +147,7 @@ def async_store():
         value += total
 
     for key in keys:
-        store.init(key, Tfg.full((4,), 10 + store.rank))
+        store.init_key(key, Tfg.full((4,), 10 + store.rank))
     fails(lambda: store.push(0, Tfg.ones((4,))), Tfg.Error.INVALID_ARGUMENT, "needs an optimizer")
     store.set_updater(update)
 
@@ -283,7 +283,7 @@ def stall(kind, timeout):
     store = Tfg.KVStore.new(kind)
     store.set_optimizer(Tfg.Sgd.new(1, 0))
     for key in "abc":
-        store.init(key, Tfg.zeros((2,)))
+        store.init_key(key, Tfg.zeros((2,)))
     store.barrier()
     store.props.timeout = float(timeout)
     if store.rank == 1:
@@ -295,7 +295,7 @@ def stall(kind, timeout):
 
 def differing_shapes():
     store = Tfg.KVStore.new("dist_sync")
-    store.init("w", Tfg.zeros((2 + store.rank,)))
+    store.init_key("w", Tfg.zeros((2 + store.rank,)))
     pulled(store, "w", (2 + store.rank,))
 
 
@@ -344,7 +344,7 @@ def pushes_at_exit():
     """The pushes leave rank 0 after both scripts have ended, and need rank 1's interpreter."""
     store = Tfg.KVStore.new("dist_async")
     for key in "ab":
-        store.init(key, Tfg.zeros((2,)))
+        store.init_key(key, Tfg.zeros((2,)))
     store.set_updater(lambda key, *_: print(f"Rank {store.rank} updates {key}", flush=True))
     store.barrier()
     if store.rank == 0:
@@ -358,7 +358,7 @@ def finalizes_early():
     from mpi4py import MPI
 
     store = Tfg.KVStore.new("dist_sync")
-    store.init("w", Tfg.zeros((1,)))
+    store.init_key("w", Tfg.zeros((1,)))
     term = Tfg.ones((400, 400))
     for _ in range(50 * store.rank):
         term = term @ Tfg.full((400, 400), 1 / 400)
@@ -379,7 +379,7 @@ def beside_mpi(order):
     from mpi4py import MPI
 
     store = store or Tfg.KVStore.new("dist_sync")
-    store.init("w", Tfg.zeros((1000,)))
+    store.init_key("w", Tfg.zeros((1000,)))
     for _ in range(20):
         store.push("w", Tfg.ones((1000,)))
         other = 1 - store.rank

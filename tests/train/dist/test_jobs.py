@@ -17,7 +17,7 @@ FOUR = pytest.param(4, marks=pytest.mark.full)
 def test_without_a_launcher_it_is_a_job_of_one(kind):
     store = Tfg.KVStore.new(kind)
     store.set_optimizer(Tfg.Sgd.new(1, 0))
-    store.init(0, Tfg.ones((2,)))
+    store.init_key(0, Tfg.ones((2,)))
     store.push(0, Tfg.full((2,), 3))
     store.barrier()
     store.pull(0, output := Tfg.zeros((2,)))

@@ -34,6 +34,7 @@ from . import module as mod
 from . import ndarray as nd
 from . import symbol as sym
 from . import visualization as viz
+from ._errors import unsupported
 from .attribute import AttrScope
 from .base import MXNetError
 from .context import Context, cpu, cpu_pinned, current_context, gpu
@@ -95,5 +96,5 @@ def __getattr__(name: str) -> NoReturn:
     # `from … import gluon` would replace the message of an AttributeError.
     for feature, names in missing.items():
         if name in names.split():
-            raise base.unsupported(f"{feature} (mx.{name})")
+            raise unsupported(f"{feature} (mx.{name})")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

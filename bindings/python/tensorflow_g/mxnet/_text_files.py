@@ -8,7 +8,8 @@ from typing import Any
 
 from .. import Tfg
 from .._messages import localize, localize_count
-from .base import MXNetError, unsupported
+from ._errors import unsupported
+from .base import MXNetError
 
 
 def _to_shape(shape: int | Sequence[int]) -> tuple[int, ...]:

@@ -2,7 +2,9 @@
 
 from .. import Tfg
 from .._messages import localize
-from .base import checked
+from ._errors import checked
+
+__all__ = ["AttrScope"]
 
 # The library keeps these without the underscores that MXNet's files put around them.
 SETTINGS = ("ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage")

@@ -5,8 +5,21 @@ from typing import NoReturn
 
 from .. import Tfg
 from .._autograd import Scope
-from .base import checked, unsupported
+from ._errors import checked, unsupported
 from .ndarray import NDArray, ones
+
+__all__ = [
+    "backward",
+    "is_recording",
+    "is_training",
+    "mark_variables",
+    "pause",
+    "predict_mode",
+    "record",
+    "set_recording",
+    "set_training",
+    "train_mode",
+]
 
 Arrays = NDArray | Sequence[NDArray]
 

@@ -5,7 +5,9 @@ from typing import Any
 
 from .. import Tfg
 from .._messages import localize
-from .base import checked
+from ._errors import checked
+
+__all__ = ["Context", "cpu", "cpu_pinned", "current_context", "gpu", "num_gpus"]
 
 _DEVICE_TYPES = {"cpu": 1, "gpu": 2, "cpu_pinned": 3, "cpu_shared": 5}
 
@@ -45,11 +47,11 @@ class Context:
 
 
 @cache
-def from_handle(handle: Any) -> Context:
+def _from_context(handle: Any) -> Context:
     return Context(handle.get_device_type(), handle.get_index())
 
 
-def to_handle(ctx: Context | None) -> Any:
+def _to_context(ctx: Context | None) -> Any:
     if ctx is not None and not isinstance(ctx, Context):
         raise TypeError(localize("expected a Context, not %(type)s", type=type(ctx).__name__))
     return None if ctx is None else ctx.handle
@@ -72,4 +74,4 @@ def num_gpus() -> int:
 
 
 def current_context() -> Context:
-    return from_handle(Tfg.Context.get_default())
+    return _from_context(Tfg.Context.get_default())

@@ -3,6 +3,8 @@
 from .._engine import Bulk
 from .._introspected import raw
 
+__all__ = ["bulk", "set_bulk_size"]
+
 
 def set_bulk_size(size: int) -> int:
     """Sets how many operations of this thread may form one task. Gives the previous size."""

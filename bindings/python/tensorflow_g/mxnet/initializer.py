@@ -11,8 +11,8 @@ import numpy as np
 from .. import Tfg
 from .._messages import localize
 from . import ndarray
+from ._errors import checked
 from ._registry import Registry
-from .base import checked
 from .ndarray import NDArray
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Uniform",
     "Xavier",
     "Zero",
+    "alias",
     "create",
     "register",
 ]

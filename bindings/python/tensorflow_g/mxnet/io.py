@@ -8,8 +8,9 @@ import numpy as np
 
 from .. import Tfg
 from .._messages import localize
+from ._errors import checked
 from ._text_files import read_csv, read_libsvm
-from .base import MXNetError, checked
+from .base import MXNetError
 from .ndarray import NDArray, array
 
 __all__ = [
@@ -51,7 +52,7 @@ class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
         return 0 if layout is None else layout.find("N")
 
 
-def to_descriptions(inputs: Sequence[Any] | None) -> list[DataDesc]:
+def _to_descriptions(inputs: Sequence[Any] | None) -> list[DataDesc]:
     """Scripts give plain pairs too."""
     return [item if isinstance(item, DataDesc) else DataDesc(*item) for item in inputs or ()]
 
@@ -80,7 +81,7 @@ class DataBatch:
         return f"{type(self).__name__}: data shapes: {data} label shapes: {labels}"
 
 
-def to_handle(item: Any) -> Any:
+def _to_array(item: Any) -> Any:
     """Scripts put NumPy's arrays in batches too."""
     return (item if isinstance(item, NDArray) else array(item)).handle
 
@@ -143,15 +144,15 @@ class _CurrentBatchIter(DataIter):
         return self.current_batch.pad
 
 
-class HandleIter(_CurrentBatchIter):
+class _HandleIter(_CurrentBatchIter):
     """Wraps a Tfg.Iterator, whose batches hold the data and then the labels."""
 
     def __init__(
         self, handle: Any, provide_data: Sequence[Any], provide_label: Sequence[Any] | None = None
     ) -> None:
         self.handle = handle
-        self.provide_data = to_descriptions(provide_data)
-        self.provide_label = to_descriptions(provide_label)
+        self.provide_data = _to_descriptions(provide_data)
+        self.provide_label = _to_descriptions(provide_label)
         super().__init__(self.provide_data[0].shape[0])
 
     @checked
@@ -181,7 +182,7 @@ def _name_arrays(source: Any, name: str) -> list[tuple[str, NDArray]]:
     ]
 
 
-class NDArrayIter(HandleIter):
+class NDArrayIter(_HandleIter):
     """Batches of an array, a list of arrays or a dict of them. mx.random.seed fixes the order."""
 
     @checked
@@ -278,7 +279,7 @@ class _Source(Tfg.Iterator):
         data = [item for batch in batches for item in batch.data]
         labels = [item for batch in batches for item in getattr(batch, "label", None) or ()]
         for item in data + labels:
-            handle.add_array(to_handle(item))
+            handle.add_array(_to_array(item))
         handle.set_padding(getattr(batches[0], "pad", None) or 0)
 
 
@@ -286,11 +287,11 @@ def _rename(lists: Sequence[Any], renamings: Sequence[Mapping[str, str]] | None)
     return [
         DataDesc(renamings[i][item.name] if renamings else item.name, item.shape, item.dtype)
         for i, inputs in enumerate(lists)
-        for item in to_descriptions(inputs)
+        for item in _to_descriptions(inputs)
     ]
 
 
-class PrefetchingIter(HandleIter):
+class PrefetchingIter(_HandleIter):
     """Reads an iterator, or several side by side, ahead on another thread."""
 
     def __init__(self, iters: Any, rename_data: Any = None, rename_label: Any = None) -> None:
@@ -302,7 +303,7 @@ class PrefetchingIter(HandleIter):
         )
 
 
-class _FileIter(HandleIter):
+class _FileIter(_HandleIter):
     def __init__(
         self, data: Any, label: Any, batch_size: int, data_name: str, label_name: str
     ) -> None:

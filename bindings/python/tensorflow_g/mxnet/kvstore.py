@@ -7,7 +7,8 @@ from typing import Any
 from .. import Tfg
 from .._messages import localize
 from . import optimizer as optimizers
-from .base import MXNetError, checked
+from ._errors import checked
+from .base import MXNetError
 from .ndarray import NDArray
 from .ndarray._operators import to_handles
 
@@ -51,7 +52,7 @@ class KVStore:
     def init(self, key: Any, value: Any) -> None:
         for one, arrays in self._pair(key, value):
             for array in arrays:
-                self.handle.init(one, array)
+                self.handle.init_key(one, array)
 
     @checked
     def push(self, key: Any, value: Any, priority: int = 0) -> None:
@@ -99,7 +100,7 @@ class KVStore:
         self.handle.barrier()
 
     def set_optimizer(self, optimizer: optimizers.Optimizer) -> None:
-        handle = optimizers.get_handle(optimizer)
+        handle = optimizers._get_handle(optimizer)
         if handle is None:
             self._set_updater(optimizers.Updater(optimizer))
         else:

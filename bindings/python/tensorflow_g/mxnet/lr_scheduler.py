@@ -7,7 +7,7 @@ from gi.repository import GLib
 
 from .. import Tfg
 from .._messages import localize
-from .base import checked
+from ._errors import checked
 
 __all__ = [
     "CosineScheduler",

@@ -7,8 +7,8 @@ from typing import Any
 from .. import Tfg
 from .._messages import localize
 from . import ndarray as nd
+from ._errors import checked
 from ._registry import Registry
-from .base import checked
 from .ndarray import NDArray
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "NegativeLogLikelihood",
     "Perplexity",
     "TopKAccuracy",
+    "alias",
     "check_label_shapes",
     "create",
     "np",

@@ -16,14 +16,14 @@ BatchEndParam = namedtuple("BatchEndParam", ["epoch", "nbatch", "eval_metric", "
 Params = dict[str, NDArray]
 
 
-def write_params(
+def _write_params(
     path: str, arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]
 ) -> None:
     kinds = {"arg": arg_params, "aux": aux_params}
     ndarray.save(path, {f"{k}:{name}": a for k, own in kinds.items() for name, a in own.items()})
 
 
-def read_params(path: str) -> tuple[Params, Params]:
+def _read_params(path: str) -> tuple[Params, Params]:
     kinds: dict[str, Params] = {"arg": {}, "aux": {}}
     named = ndarray.load(path) or {}
     if not isinstance(named, dict):
@@ -54,12 +54,12 @@ def save_checkpoint(
     path = f"{prefix}-{epoch:04d}.params"
     if symbol is not None:
         symbol.save(f"{prefix}-symbol.json")
-    write_params(path, arg_params, aux_params)
+    _write_params(path, arg_params, aux_params)
     logging.info('Saved checkpoint to "%s"', path)
 
 
 def load_params(prefix: str, epoch: int) -> tuple[Params, Params]:
-    return read_params(f"{prefix}-{epoch:04d}.params")
+    return _read_params(f"{prefix}-{epoch:04d}.params")
 
 
 def load_checkpoint(prefix: str, epoch: int) -> tuple[Any, Params, Params]:

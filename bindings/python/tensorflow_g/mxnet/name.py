@@ -1,7 +1,9 @@
 """Names for the nodes that a block makes."""
 
 from .. import Tfg
-from .base import checked
+from ._errors import checked
+
+__all__ = ["NameManager", "Prefix"]
 
 
 class NameManager:

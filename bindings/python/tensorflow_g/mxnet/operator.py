@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 
 from .. import Tfg
 from .._messages import localize
-from .base import checked, unsupported
+from ._errors import checked, unsupported
 from .context import Context
 from .ndarray import NDArray, _custom
+
+__all__ = ["CustomOp", "CustomOpProp", "get_all_registered_operators", "register"]
 
 Shapes = Sequence[Sequence[int]]
 _Prop = TypeVar("_Prop", bound="type[CustomOpProp]")

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from .. import Tfg
 from .._messages import localize
+from ._errors import checked
 from ._registry import Registry
-from .base import checked
 from .ndarray import NDArray
 
 __all__ = ["SGD", "AdaGrad", "Adam", "Optimizer", "Updater", "create", "get_updater", "register"]
@@ -101,7 +101,7 @@ class Optimizer:
         )
 
 
-class BuiltIn(Optimizer):
+class _BuiltIn(Optimizer):
     """A shell around `handle`, a Tfg.Optimizer, to which assignments are passed on."""
 
     # The handle's property for each attribute.
@@ -144,7 +144,7 @@ class BuiltIn(Optimizer):
         elif name in ("lr_mult", "wd_mult") and hasattr(self, "wd_mult"):
             self._pass_multipliers()
 
-    def pass_settings(self) -> None:
+    def _pass_settings(self) -> None:
         """Gives the handle the script's settings again, after something else has changed it."""
         for name in [*self._properties, "clip_gradient", "lr_mult"]:
             if hasattr(self, name):
@@ -164,21 +164,21 @@ class BuiltIn(Optimizer):
         self.handle.update(index, weight.handle, grad.handle)
 
 
-def get_handle(optimizer: Optimizer) -> Any:
+def _get_handle(optimizer: Optimizer) -> Any:
     """The Tfg.Optimizer that does all of an optimizer's work, or None."""
-    is_plain = isinstance(optimizer, BuiltIn) and type(optimizer).update is BuiltIn.update
+    is_plain = isinstance(optimizer, _BuiltIn) and type(optimizer).update is _BuiltIn.update
     return optimizer.handle if is_plain else None  # type: ignore[attr-defined]
 
 
 @register
-class SGD(BuiltIn):
+class SGD(_BuiltIn):
     def __init__(self, momentum: float = 0.0, lazy_update: bool = True, **keywords: Any) -> None:
         super().__init__(Tfg.Sgd(), **keywords)
         self.momentum, self.lazy_update = momentum, lazy_update
 
 
 @register
-class Adam(BuiltIn):
+class Adam(_BuiltIn):
     def __init__(
         self,
         learning_rate: float = 0.001,
@@ -193,7 +193,7 @@ class Adam(BuiltIn):
 
 
 @register
-class AdaGrad(BuiltIn):
+class AdaGrad(_BuiltIn):
     def __init__(self, eps: float = 1e-7, **keywords: Any) -> None:
         super().__init__(Tfg.AdaGrad(), **keywords)
         self.float_stable_eps = eps

@@ -7,7 +7,22 @@ from gi.repository import GLib
 
 from .. import Tfg
 from .._messages import localize
-from .base import MXNetError, checked, unsupported
+from ._errors import checked, unsupported
+from .base import MXNetError
+
+__all__ = [
+    "Domain",
+    "Event",
+    "Frame",
+    "Marker",
+    "Task",
+    "dump",
+    "dumps",
+    "pause",
+    "resume",
+    "set_config",
+    "set_state",
+]
 
 _OPTIONS_WITHOUT_EFFECT = {
     "aggregate_stats",

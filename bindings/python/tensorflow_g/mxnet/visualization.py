@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._messages import localize
-from .base import checked
+from ._errors import checked
 from .symbol import Symbol
 from .symbol._inference import describe
+
+__all__ = ["plot_network", "print_summary"]
 
 
 @checked

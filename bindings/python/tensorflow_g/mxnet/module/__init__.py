@@ -3,7 +3,7 @@
 from typing import NoReturn
 
 from ..._messages import localize
-from ..base import unsupported
+from .._errors import unsupported
 from ._loops import BaseModule
 from ._module import Module
 

@@ -10,7 +10,7 @@ from ... import Tfg
 from ..._messages import localize
 from .. import initializer as initializers
 from .. import metric, model, ndarray
-from ..base import checked, unsupported
+from .._errors import checked, unsupported
 from ..io import DataBatch
 from ..ndarray import NDArray
 
@@ -189,7 +189,7 @@ class BaseModule:
         self.handle.end_epoch()
 
     def save_params(self, fname: str) -> None:
-        model.write_params(fname, *self.get_params())
+        model._write_params(fname, *self.get_params())
 
     def load_params(self, fname: str) -> None:
-        self.set_params(*model.read_params(fname))
+        self.set_params(*model._read_params(fname))

@@ -10,11 +10,11 @@ from ..._messages import localize, localize_count
 from .. import kvstore as stores
 from .. import model
 from .. import optimizer as optimizers
-from ..base import MXNetError, checked, unsupported
-from ..context import Context, cpu
-from ..context import to_handle as to_context
+from .._errors import checked, unsupported
+from ..base import MXNetError
+from ..context import Context, _to_context, cpu
 from ..initializer import InitDesc
-from ..io import DataDesc, to_descriptions, to_handle
+from ..io import DataDesc, _to_array, _to_descriptions
 from ..ndarray import NDArray
 from ..ndarray._operators import to_handles
 from ._loops import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, BaseModule
@@ -25,7 +25,7 @@ Params = Mapping[str, NDArray]
 def _to_contexts(nested: Any) -> Any:
     if isinstance(nested, Mapping):
         return {key: _to_contexts(value) for key, value in nested.items()}
-    return [*map(_to_contexts, nested)] if isinstance(nested, list | tuple) else to_context(nested)
+    return [*map(_to_contexts, nested)] if isinstance(nested, list | tuple) else _to_context(nested)
 
 
 class Module(BaseModule):
@@ -101,7 +101,7 @@ class Module(BaseModule):
             self.save_optimizer_states(f"{prefix}-{epoch:04d}.states")
 
     def _describe(self, data_shapes: Any, label_shapes: Any) -> list[DataDesc]:
-        data, labels = to_descriptions(data_shapes), to_descriptions(label_shapes)
+        data, labels = _to_descriptions(data_shapes), _to_descriptions(label_shapes)
         for what, names, given in (
             ("data", self.data_names, data),
             ("label", self.label_names, labels),
@@ -200,7 +200,7 @@ class Module(BaseModule):
         for names, given in kinds:
             for name in sorted(names):
                 if given is not None and name in given:
-                    self.handle.set_parameter(name, to_handle(given[name]))
+                    self.handle.set_parameter(name, _to_array(given[name]))
                 elif initializer is not None or not self.params_initialized:
                     array = executor.get_array(name)
                     if initializer is not None:
@@ -262,7 +262,7 @@ class Module(BaseModule):
             )
         optimizer.idx2name = optimizer.idx2name or names
 
-        handle = optimizers.get_handle(optimizer)
+        handle = optimizers._get_handle(optimizer)
         if handle is None:
             updater = optimizers.Updater(optimizer)
             indices = {name: index for index, name in names.items()}
@@ -272,7 +272,7 @@ class Module(BaseModule):
         )
         self.handle.set_optimizer(handle, store.handle if needs_store else None)
         if handle is not None:
-            optimizer.pass_settings()
+            optimizer._pass_settings()
         self._optimizer, self.optimizer_initialized = optimizer, True
 
         if self._states_to_load is not None:
@@ -303,7 +303,7 @@ class Module(BaseModule):
     def load_optimizer_states(self, fname: str) -> None:
         """The script's settings stay, so it may resume with another learning rate."""
         self._checkpoint().load(fname)
-        self._optimizer.pass_settings()
+        self._optimizer._pass_settings()
 
     @checked
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
@@ -327,7 +327,7 @@ class Module(BaseModule):
         for name in self.data_names + self._labels:
             if name not in arrays:
                 break
-            batch.add_array(to_handle(arrays[name]))
+            batch.add_array(_to_array(arrays[name]))
         self.handle.forward(batch, self.for_training if is_train is None else bool(is_train))
 
     @checked
@@ -357,7 +357,7 @@ class Module(BaseModule):
         if pre_sliced:
             raise unsupported(localize("labels that are split already"))
         names = [item.name for item in self.label_shapes or ()] or self.label_names
-        given = {name: NDArray(to_handle(a)) for name, a in zip(names, labels or (), strict=False)}
+        given = {name: NDArray(_to_array(a)) for name, a in zip(names, labels or (), strict=False)}
         eval_metric.update_dict(
             given, dict(zip(self.output_names, self.get_outputs(), strict=True))
         )

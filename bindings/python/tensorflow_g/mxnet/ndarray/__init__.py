@@ -5,7 +5,7 @@ from typing import Any
 
 from ... import Tfg
 from ..._messages import localize
-from ..base import checked, unsupported
+from .._errors import checked, unsupported
 from . import _operators, contrib, random, sparse
 from ._array import NDArray
 from ._cached_op import CachedOp

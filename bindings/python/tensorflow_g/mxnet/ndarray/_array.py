@@ -10,8 +10,9 @@ from ... import Tfg
 from ..._conversion import dtype_name
 from ..._introspected import members_by_nick
 from ..._messages import localize
-from ..base import MXNetError, checked, numeric_types
-from ..context import Context, from_handle
+from .._errors import checked
+from ..base import MXNetError, numeric_types
+from ..context import Context, _from_context
 from . import _operators
 
 Method = Callable[..., Any]
@@ -104,7 +105,7 @@ class NDArray:
 
     @property
     def context(self) -> Context:
-        return from_handle(self.handle.get_context())
+        return _from_context(self.handle.get_context())
 
     ctx = context
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import Tfg
-from ..base import checked
+from .._errors import checked
 from ._array import NDArray
 from ._operators import from_handles, to_handles
 

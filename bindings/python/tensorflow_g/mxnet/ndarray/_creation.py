@@ -6,8 +6,8 @@ import numpy as np
 
 from ... import Tfg
 from ..._sparse import is_scipy
-from ..base import checked
-from ..context import Context, current_context, to_handle
+from .._errors import checked
+from ..context import Context, _to_context, current_context
 from . import sparse
 from ._array import NDArray
 from ._operators import invoke
@@ -18,7 +18,7 @@ Shape = int | tuple[int, ...] | list[int]
 @checked
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
     """Copies values into a new array. Anything but an NDArray becomes float32 by default."""
-    context = to_handle(ctx or current_context())
+    context = _to_context(ctx or current_context())
     if isinstance(source_array, NDArray):
         return NDArray(Tfg.array(source_array.handle, dtype, context))
     if is_scipy(source_array):

@@ -11,7 +11,7 @@ from ..._conversion import to_dtype
 from ..._messages import localize
 from ..._sparse import to_storage_type
 from ..base import MXNetError
-from ..context import from_handle
+from ..context import _from_context
 from ._array import NUMPY_TYPES, STYPES, NDArray
 from ._operators import from_handles, to_handles
 
@@ -67,7 +67,7 @@ class Adapter(Tfg.CustomOp):
         inputs = [array.handle for array in in_data + aux]
         holder = GObject.Object()
         holder.operator = operator = self.prop.create_operator(
-            from_handle(call.get_context()),
+            _from_context(call.get_context()),
             [array.get_shape() for array in inputs],
             [DTYPE_FLAGS[array.get_dtype()] for array in inputs],
         )

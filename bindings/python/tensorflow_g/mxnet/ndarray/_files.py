@@ -4,7 +4,7 @@ from typing import Any
 
 from ... import Tfg
 from ..._messages import localize
-from ..base import checked
+from .._errors import checked
 from ._array import NDArray
 
 

@@ -10,7 +10,7 @@ from ... import Tfg
 from ..._messages import localize
 from ..._operators import format_parameters, name_arguments
 from ..base import MXNetError
-from ..context import to_handle
+from ..context import _to_context
 from . import _array
 
 NAMES = frozenset(name for name in Tfg.mxnet_list_operators() if name.isidentifier())
@@ -40,7 +40,7 @@ def invoke(
 ) -> Any:
     texts = format_parameters(attributes)
     try:
-        results = _invoke(name, to_handles(inputs), texts, to_handles(out), to_handle(ctx))
+        results = _invoke(name, to_handles(inputs), texts, to_handles(out), _to_context(ctx))
     except GLib.Error as error:
         raise MXNetError(error.message) from None
     return from_handles(results) if out is None else out

@@ -3,10 +3,12 @@
 from typing import Any
 
 from ..._messages import localize
-from ..base import unsupported
+from .._errors import unsupported
 from ..context import Context
 from ._array import NDArray
 from ._operators import invoke
+
+__all__ = ["normal", "randint", "randn", "shuffle", "uniform"]
 
 
 def _draw(

@@ -6,8 +6,8 @@ from ... import Tfg, _sparse
 from ..._conversion import to_dtype
 from ..._messages import localize
 from .. import ndarray
-from ..base import checked
-from ..context import Context, current_context, to_handle
+from .._errors import checked
+from ..context import Context, _to_context, current_context
 from ._array import NDArray
 
 __all__ = [
@@ -57,7 +57,7 @@ def _to_indices(value: Any, context: Any) -> Any:
 
 
 def _make(constructor: Any, source: Any, shape: Any, ctx: Context | None, dtype: Any) -> NDArray:
-    context = to_handle(ctx or current_context())
+    context = _to_context(ctx or current_context())
     has_components = isinstance(source, tuple) and hasattr(source[0], "__len__")
     values = source[0] if has_components else source
     if dtype is None and not hasattr(values, "dtype"):
@@ -88,7 +88,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     """Copies a sparse array of ours or of SciPy's."""
     if not isinstance(source_array, BaseSparseNDArray) and not _sparse.is_scipy(source_array):
         raise ValueError(localize("the source must be sparse; use tostype() to cast a dense array"))
-    return NDArray(Tfg.array(_unwrap(source_array), dtype, to_handle(ctx or current_context())))
+    return NDArray(Tfg.array(_unwrap(source_array), dtype, _to_context(ctx or current_context())))
 
 
 @checked
@@ -97,7 +97,7 @@ def zeros(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None)
         _sparse.to_storage_type(stype),
         shape if hasattr(shape, "__len__") else (shape,),
         to_dtype("float32" if dtype is None else dtype),
-        to_handle(ctx or current_context()),
+        _to_context(ctx or current_context()),
     )
     return NDArray(handle)
 

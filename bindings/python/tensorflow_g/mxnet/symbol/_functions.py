@@ -8,7 +8,7 @@ from typing import Any
 from ... import Tfg
 from ..._conversion import to_dtype
 from ..._messages import localize
-from ..base import checked
+from .._errors import checked
 from ..ndarray._custom import DTYPE_FLAGS
 from ._operators import compose, format_attributes, to_handles
 from ._symbol import Symbol, combine

@@ -9,7 +9,7 @@ import numpy as np
 from ... import Tfg
 from ..._messages import localize
 from ..._operators import name_arguments
-from ..base import checked
+from .._errors import checked
 from . import _symbol
 
 

@@ -8,12 +8,13 @@ from gi.repository import GLib
 
 from ... import Tfg
 from ..._messages import localize
-from .. import executor
+from .._errors import checked
 from ..attribute import SETTINGS
-from ..base import checked, numeric_types
+from ..base import numeric_types
 from ..context import Context, current_context
+from ..executor import Executor
 from ..ndarray._array import METHODS
-from . import _inference, _operators
+from . import _binding, _inference, _operators
 
 Method = Callable[..., Any]
 
@@ -121,9 +122,9 @@ class Symbol:
         aux_states: Any = None,
         group2ctx: Mapping[str, Context] | None = None,
         shared_exec: Any = None,
-    ) -> "executor.Executor":
+    ) -> Executor:
         """An executor on the given arrays, each kind in a list or a dict."""
-        return executor.bind(self.handle, ctx, args, args_grad, grad_req, aux_states, group2ctx)
+        return _binding.bind(self.handle, ctx, args, args_grad, grad_req, aux_states, group2ctx)
 
     @checked
     def simple_bind(
@@ -135,10 +136,10 @@ class Symbol:
         stype_dict: Mapping[str, str] | None = None,
         group2ctx: Mapping[str, Context] | None = None,
         **shapes: Any,
-    ) -> "executor.Executor":
+    ) -> Executor:
         """An executor on new arrays of zeros, whose shapes follow from the given ones."""
         types = _inference.describe(self.handle, shapes, type_dict or {})
-        return executor.simple_bind(self.handle, ctx, grad_req, types, stype_dict or {}, group2ctx)
+        return _binding.simple_bind(self.handle, ctx, grad_req, types, stype_dict or {}, group2ctx)
 
     def eval(self, /, ctx: Context | None = None, **arrays: Any) -> list[Any]:
         return self.bind(ctx or current_context(), arrays).forward()

@@ -4,6 +4,8 @@ from typing import Any
 
 from ._operators import function
 
+__all__ = ["normal", "randint", "randn", "shuffle", "uniform"]
+
 uniform = function("_random_uniform")
 normal = function("_random_normal")
 randint = function("_random_randint")
