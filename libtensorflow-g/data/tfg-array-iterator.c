@@ -51,17 +51,32 @@ draw_order (TfgArrayIterator *self, GError **error)
   return TRUE;
 }
 
-/* Follows @head, which may be NULL and is taken, with a run of this epoch's order. */
+/* Follows @head, which may be NULL and is taken, with a run of @indices. */
 static TfgNDArray *
-append_indices (TfgArrayIterator *self, TfgNDArray *head, gint64 begin, gint64 end, GError **error)
+append_run (TfgNDArray *head, TfgNDArray *indices, gint64 begin, gint64 end, GError **error)
 {
   g_autoptr (TfgNDArray) first = head;
   TfgSliceParams range = tfg_slice_along (0, begin, end);
-  g_autoptr (TfgNDArray) run = TFG_INVOKE (&tfg_op_slice, &range, error, self->order);
+  g_autoptr (TfgNDArray) run = TFG_INVOKE (&tfg_op_slice, &range, error, indices);
 
   if (run == NULL || first == NULL)
     return g_steal_pointer (&run);
   return TFG_INVOKE (&tfg_op_concatenate, TFG_ALONG (0), error, first, run);
+}
+
+/* Follows @head, which is taken, with @count of this epoch's order, from its start and over again.
+ */
+static TfgNDArray *
+append_padding (TfgArrayIterator *self, TfgNDArray *head, gint64 count, GError **error)
+{
+  g_autoptr (TfgNDArray) first = head;
+  g_autoptr (TfgNDArray) rounds = g_object_ref (self->order);
+
+  for (gint64 length = self->ordering.length; length < count;
+       length += MIN (length, count - length))
+    if ((rounds = append_run (rounds, rounds, 0, MIN (length, count - length), error)) == NULL)
+      return NULL;
+  return append_run (g_steal_pointer (&first), rounds, 0, count, error);
 }
 
 static gint64
@@ -85,7 +100,7 @@ tfg_array_iterator_fill_batch (TfgIterator *iterator, TfgBatch *batch, GError **
     return FALSE;
 
   g_autoptr (TfgNDArray) indices =
-      append_indices (self, g_steal_pointer (&self->carried), begin, begin + count, error);
+      append_run (g_steal_pointer (&self->carried), self->order, begin, begin + count, error);
   if (indices == NULL)
     return FALSE;
 
@@ -99,9 +114,8 @@ tfg_array_iterator_fill_batch (TfgIterator *iterator, TfgBatch *batch, GError **
   if (count < wanted && self->last_batch == TFG_LAST_BATCH_PAD)
     {
       tfg_batch_set_padding (batch, wanted - count);
-      for (gint64 missing = wanted - count; missing > 0; missing -= length)
-        if ((indices = append_indices (self, indices, 0, MIN (missing, length), error)) == NULL)
-          return FALSE;
+      if ((indices = append_padding (self, indices, wanted - count, error)) == NULL)
+        return FALSE;
     }
 
   for (guint i = 0; i < self->arrays->len; i++)

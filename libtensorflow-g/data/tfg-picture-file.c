@@ -11,6 +11,7 @@
 #define GIF_HEADER_SIZE 13
 #define GIF_HAS_PALETTE 0x80
 #define WEBP_IS_ANIMATED 0x02
+#define PNM_MAX_DIGITS 18
 
 /* gdk-pixbuf knows more, but some of those are decoded before their size is told. */
 enum
@@ -127,7 +128,7 @@ recognize (const TfgPictureFile *self)
   if (HAS_AT (self, 0, "RIFF") && HAS_AT (self, 8, "WEBP"))
     return WEBP;
   if (self->size >= 3 && self->contents[0] == 'P' && self->contents[1] >= '1' &&
-      self->contents[1] <= '6' && g_ascii_isspace (self->contents[2]))
+      self->contents[1] <= '6' && (g_ascii_isspace (self->contents[2]) || self->contents[2] == '#'))
     return PNM;
   return -1;
 }
@@ -228,25 +229,42 @@ check_gif (const TfgPictureFile *self, GError **error)
   return check_gif_size (self, 6, error);
 }
 
-/* gdk-pixbuf logs a warning if it is stopped after this format's header. A header that makes no
- * sense is left to it. */
+/* Passes spaces, comments and a number, which has to end at a space or a comment. */
+static gboolean
+read_pnm_extent (const TfgPictureFile *self, gsize *position, gint64 *extent, GError **error)
+{
+  const guint8 *data = self->contents;
+  gsize at = *position;
+
+  for (gboolean in_comment = FALSE;
+       at < self->size && (in_comment || data[at] == '#' || g_ascii_isspace (data[at])); at++)
+    in_comment = data[at] == '#' || (in_comment && data[at] != '\n');
+
+  gsize start = at;
+
+  for (*extent = 0; at < self->size && at - start < PNM_MAX_DIGITS && g_ascii_isdigit (data[at]);
+       at++)
+    *extent = 10 * *extent + data[at] - '0';
+  *position = at;
+
+  if (at == self->size)
+    return tfg_fail (error, TFG_ERROR_FORMAT, _ ("the picture is cut short"));
+  return (*extent > 0 && (data[at] == '#' || g_ascii_isspace (data[at]))) ||
+         tfg_fail (error, TFG_ERROR_FORMAT, _ ("the picture needs a width or a height at byte %zu"),
+                   start);
+}
+
+/* gdk-pixbuf logs a warning if it is stopped after this format's header. So the size is checked
+ * here, and a header in which it could find another is refused. */
 static gboolean
 check_pnm (const TfgPictureFile *self, GError **error)
 {
-  const guint8 *data = self->contents;
-  gint64 extents[2] = { 0 };
   gsize position = 2;
+  gint64 width, height;
 
-  for (guint i = 0; i < 2; i++)
-    {
-      for (gboolean in_comment = FALSE;
-           position < self->size && (in_comment || !g_ascii_isdigit (data[position])); position++)
-        in_comment = data[position] == '#' || (in_comment && data[position] != '\n');
-      for (; position < self->size && g_ascii_isdigit (data[position]); position++)
-        extents[i] = MIN (10 * extents[i] + data[position] - '0', G_MAXINT);
-    }
-  return extents[0] == 0 || extents[1] == 0 ||
-         tfg_picture_check_size (extents[0], extents[1], self->max_pixels, error);
+  return read_pnm_extent (self, &position, &width, error) &&
+         read_pnm_extent (self, &position, &height, error) &&
+         tfg_picture_check_size (width, height, self->max_pixels, error);
 }
 
 /* libtiff multiplies colours by their alpha, though not greys, and gdk-pixbuf passes that on. A

@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "tfg-error-private.h"
+#include "tfg-json-private.h"
 #include "tfg-model-private.h"
 #include "tfg-picture-converter-private.h"
 
@@ -56,15 +57,9 @@ tfg_picture_converter_to_json (TfgPictureConverter *self)
 }
 
 static gboolean
-holds (JsonNode *node, GType type)
-{
-  return JSON_NODE_HOLDS_VALUE (node) && json_node_get_value_type (node) == type;
-}
-
-static gboolean
 is_number (JsonNode *node)
 {
-  return holds (node, G_TYPE_INT64) || holds (node, G_TYPE_DOUBLE);
+  return tfg_json_holds (node, G_TYPE_INT64) || tfg_json_holds (node, G_TYPE_DOUBLE);
 }
 
 static gboolean
@@ -81,11 +76,11 @@ read_property (TfgPictureConverter *self, const char *name, JsonNode *node)
   const GEnumValue *choice;
 
   g_value_init (&value, spec->value_type);
-  if (G_IS_PARAM_SPEC_ENUM (spec) && holds (node, G_TYPE_STRING) &&
+  if (G_IS_PARAM_SPEC_ENUM (spec) && tfg_json_holds (node, G_TYPE_STRING) &&
       (choice = g_enum_get_value_by_nick (G_PARAM_SPEC_ENUM (spec)->enum_class,
                                           json_node_get_string (node))) != NULL)
     g_value_set_enum (&value, choice->value);
-  else if (G_VALUE_HOLDS_BOOLEAN (&value) && holds (node, G_TYPE_BOOLEAN))
+  else if (G_VALUE_HOLDS_BOOLEAN (&value) && tfg_json_holds (node, G_TYPE_BOOLEAN))
     g_value_set_boolean (&value, json_node_get_boolean (node));
   else if (G_VALUE_HOLDS_DOUBLE (&value) && is_number (node))
     g_value_set_double (&value, json_node_get_double (node));

@@ -72,6 +72,10 @@ tfg_pixbuf_decode (TfgPictureFile *file, const char *format, GError **error)
     if (!g_cancellable_set_error_if_cancelled (file->cancellable, &limit.refusal))
       gdk_pixbuf_loader_write (loader, file->contents + done, MIN (CHUNK_SIZE, file->size - done),
                                &cause);
+  /* In PNM's forms of text, the loader takes the last number only if something follows it. */
+  if (g_str_equal (format, "pnm") && file->contents[1] <= '3' && cause == NULL &&
+      limit.refusal == NULL)
+    gdk_pixbuf_loader_write (loader, (const guchar *) "\n", 1, &cause);
   gdk_pixbuf_loader_close (loader, cause == NULL ? &cause : NULL);
 
   if (limit.refusal != NULL)

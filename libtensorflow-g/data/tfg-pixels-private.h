@@ -46,8 +46,7 @@ typedef struct
 TfgPixels
 tfg_pixels_of_rows (gconstpointer data, int width, int height, gsize stride, TfgChannels channels);
 
-/* These change the view, and move no pixel. @orientation is EXIF's, from 1 to 8. */
-void tfg_pixels_flip (TfgPixels *self, gboolean horizontally, gboolean vertically);
+/* Changes the view, and moves no pixel. @orientation is EXIF's, from 1 to 8. */
 void tfg_pixels_turn_upright (TfgPixels *self, int orientation);
 
 /* The @crop of a source is resized, and the result's @window is kept. */

@@ -43,8 +43,8 @@ tfg_pixels_of_rows (gconstpointer data, int width, int height, gsize stride, Tfg
                       (gssize) stride, 1,     channels };
 }
 
-void
-tfg_pixels_flip (TfgPixels *self, gboolean horizontally, gboolean vertically)
+static void
+flip (TfgPixels *self, gboolean horizontally, gboolean vertically)
 {
   if (horizontally)
     {
@@ -71,7 +71,7 @@ tfg_pixels_turn_upright (TfgPixels *self, int orientation)
       self->x_step = stored.y_step;
       self->y_step = stored.x_step;
     }
-  tfg_pixels_flip (self, turn == 1 || turn == 2, turn >= 2);
+  flip (self, turn == 1 || turn == 2, turn >= 2);
 }
 
 static double
@@ -375,7 +375,7 @@ tfg_pixels_render (const TfgPixels *source,
     self.working_alpha = resizes && framing->filter != TFG_PICTURE_FILTER_NEAREST
                              ? TFG_ALPHA_PREMULTIPLIED
                              : self.source_alpha;
-  tfg_pixels_flip (&self.target, framing->flips_horizontally, framing->flips_vertically);
+  flip (&self.target, framing->flips_horizontally, framing->flips_vertically);
 
   if (resizes && !(init_taps (&across_taps, &across) && init_taps (&down_taps, &down)))
     self.lacks_memory = TRUE;

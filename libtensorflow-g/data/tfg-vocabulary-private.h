@@ -64,6 +64,8 @@ typedef struct
 
   /* Of TfgAddedToken. The tables give positions in it. */
   GArray *added;
+  /* No new one gets an id below this. */
+  gint32 next_added_id;
   TfgTokenTable all_added;
   TfgTokenTable raw_added;
   /* This and the normalizers are indexed by whether text is lowercased. */

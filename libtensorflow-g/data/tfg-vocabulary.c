@@ -83,9 +83,10 @@ tfg_vocabulary_add_added (TfgVocabulary *self,
   token.id = tfg_vocabulary_lookup (self, text);
   if (token.id == TFG_NO_TOKEN)
     {
-      token.id = (gint32) g_hash_table_size (self->tokens);
+      token.id = MAX ((gint32) g_hash_table_size (self->tokens), self->next_added_id);
       while (g_hash_table_contains (self->tokens, GINT_TO_POINTER (token.id)))
         token.id++;
+      self->next_added_id = token.id + 1;
       g_hash_table_insert (self->tokens, GINT_TO_POINTER (token.id), g_strdup (text));
     }
   g_array_append_val (self->added, token);

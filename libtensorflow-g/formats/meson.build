@@ -1,5 +1,5 @@
 public_headers += files('tfg-idx.h')
-sources += files('tfg-eager-builder.c', 'tfg-idx.c', 'tfg-reader.c')
+sources += files('tfg-dialect.c', 'tfg-eager-builder.c', 'tfg-idx.c', 'tfg-reader.c')
 
 public_headers += files('tfg-bundle.h', 'tfg-dlpack.h')
 sources += files(

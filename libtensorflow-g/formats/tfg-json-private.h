@@ -11,5 +11,11 @@
  * An error names the byte and the cause. */
 JsonNode *tfg_json_parse (TfgCursor *cursor, gsize size, GError **error);
 
+/* Whether @node, which may be NULL, is an object, an array or a value of this type. */
+gboolean tfg_json_holds (JsonNode *node, GType type);
+
+/* NULL unless @node, which may be NULL, is a string. */
+const char *tfg_json_get_string (JsonNode *node);
+
 /* Appends UTF-8 text as a JSON string. */
 void tfg_json_append_string (GString *json, const char *text);

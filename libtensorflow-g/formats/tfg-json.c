@@ -224,6 +224,18 @@ tfg_json_parse (TfgCursor *cursor, gsize size, GError **error)
   return json_parser_steal_root (parser);
 }
 
+gboolean
+tfg_json_holds (JsonNode *node, GType type)
+{
+  return node != NULL && !JSON_NODE_HOLDS_NULL (node) && json_node_get_value_type (node) == type;
+}
+
+const char *
+tfg_json_get_string (JsonNode *node)
+{
+  return tfg_json_holds (node, G_TYPE_STRING) ? json_node_get_string (node) : NULL;
+}
+
 void
 tfg_json_append_string (GString *json, const char *text)
 {

@@ -64,15 +64,9 @@ tfg_model_to_json (TfgModel *self, GError **error)
 }
 
 static gboolean
-holds (JsonNode *node, GType type)
-{
-  return node != NULL && !JSON_NODE_HOLDS_NULL (node) && json_node_get_value_type (node) == type;
-}
-
-static gboolean
 read_shape (JsonNode *node, TfgShape *shape, const char **axis_names)
 {
-  JsonArray *extents = holds (node, JSON_TYPE_ARRAY) ? json_node_get_array (node) : NULL;
+  JsonArray *extents = tfg_json_holds (node, JSON_TYPE_ARRAY) ? json_node_get_array (node) : NULL;
 
   if (extents == NULL || json_array_get_length (extents) > TFG_MAX_NDIM)
     return FALSE;
@@ -83,9 +77,10 @@ read_shape (JsonNode *node, TfgShape *shape, const char **axis_names)
       JsonNode *extent = json_array_get_element (extents, i);
 
       shape->dims[i] = -1;
-      if (holds (extent, G_TYPE_STRING))
+      if (tfg_json_holds (extent, G_TYPE_STRING))
         axis_names[i] = json_node_get_string (extent);
-      else if (!holds (extent, G_TYPE_INT64) || (shape->dims[i] = json_node_get_int (extent)) < -1)
+      else if (!tfg_json_holds (extent, G_TYPE_INT64) ||
+               (shape->dims[i] = json_node_get_int (extent)) < -1)
         return FALSE;
     }
   return TRUE;
@@ -94,7 +89,7 @@ read_shape (JsonNode *node, TfgShape *shape, const char **axis_names)
 static TfgPort *
 read_port (JsonNode *node)
 {
-  if (!holds (node, JSON_TYPE_OBJECT))
+  if (!tfg_json_holds (node, JSON_TYPE_OBJECT))
     return NULL;
 
   JsonNode *name = json_object_get_member (json_node_get_object (node), "name");
@@ -103,8 +98,8 @@ read_port (JsonNode *node)
   TfgArrayType type = { TFG_DTYPE_NONE, { -1 } };
   const char *axis_names[TFG_MAX_NDIM] = { NULL };
 
-  if (!holds (name, G_TYPE_STRING) ||
-      (dtype != NULL && (!holds (dtype, G_TYPE_STRING) ||
+  if (!tfg_json_holds (name, G_TYPE_STRING) ||
+      (dtype != NULL && (!tfg_json_holds (dtype, G_TYPE_STRING) ||
                          !tfg_dtype_parse (json_node_get_string (dtype), &type.dtype, NULL))) ||
       (shape != NULL && !read_shape (shape, &type.shape, axis_names)))
     return NULL;
@@ -114,12 +109,12 @@ read_port (JsonNode *node)
 static gboolean
 read_ports (JsonNode *member, const char *key, GPtrArray *ports, GError **error)
 {
-  JsonNode *list = holds (member, JSON_TYPE_OBJECT)
+  JsonNode *list = tfg_json_holds (member, JSON_TYPE_OBJECT)
                        ? json_object_get_member (json_node_get_object (member), key)
                        : NULL;
   g_autoptr (GHashTable) names = g_hash_table_new (g_str_hash, g_str_equal);
 
-  if (!holds (list, JSON_TYPE_ARRAY))
+  if (!tfg_json_holds (list, JSON_TYPE_ARRAY))
     return tfg_fail (error, TFG_ERROR_FORMAT, _ ("there must be a list called “%s”"), key);
 
   for (guint i = 0; i < json_array_get_length (json_node_get_array (list)); i++)

@@ -175,7 +175,7 @@ read_dictionary (TfgCursor *text, TfgPayload *payload, GError **error)
 gboolean
 tfg_npy_detect (const TfgCursor *cursor)
 {
-  return cursor->size >= MAGIC_SIZE && memcmp (cursor->data, MAGIC, MAGIC_SIZE) == 0;
+  return tfg_cursor_starts_with (cursor, MAGIC);
 }
 
 gboolean

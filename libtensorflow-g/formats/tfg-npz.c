@@ -247,8 +247,7 @@ is_empty_archive (const TfgCursor *cursor)
 gboolean
 tfg_npz_detect (const TfgCursor *cursor)
 {
-  return (cursor->size >= 4 && memcmp (cursor->data, "PK\3\4", 4) == 0) ||
-         is_empty_archive (cursor);
+  return tfg_cursor_starts_with (cursor, "PK\3\4") || is_empty_archive (cursor);
 }
 
 gboolean

@@ -121,6 +121,11 @@ read_record (TfgCursor *cursor, Record *record, GError **error)
   if (!tfg_cursor_read_uint (cursor, sizeof (guint32), &magic, error))
     return FALSE;
 
+  if (magic > MAGIC_V3 && magic >> 8 == MAGIC_V3 >> 8)
+    return tfg_cursor_fail (cursor, record->position, error,
+                            _ ("params version %u is not supported"),
+                            (guint) (magic - MAGIC_V1) + 1);
+
   gboolean is_v0 = magic < MAGIC_V1 || magic > MAGIC_V3;
   if (is_v0)
     cursor->position = record->position;

@@ -25,14 +25,6 @@ typedef struct
   TfgPayload payload;
 } Entry;
 
-static const char *
-get_string (JsonNode *node)
-{
-  return node != NULL && json_node_get_value_type (node) == G_TYPE_STRING
-             ? json_node_get_string (node)
-             : NULL;
-}
-
 static gboolean
 read_counts (JsonObject *object, const char *key, TfgShape *counts, GError **error)
 {
@@ -64,7 +56,7 @@ read_counts (JsonObject *object, const char *key, TfgShape *counts, GError **err
 static gboolean
 read_dtype (JsonObject *object, TfgDType *dtype, GError **error)
 {
-  const char *name = get_string (json_object_get_member (object, "dtype"));
+  const char *name = tfg_json_get_string (json_object_get_member (object, "dtype"));
 
   if (name == NULL)
     return tfg_fail (error, TFG_ERROR_FORMAT, _ ("the header lacks “%s”"), "dtype");
@@ -126,9 +118,9 @@ read_metadata (JsonNode *node, TfgBundle *bundle)
   json_object_iter_init (&iterator, json_node_get_object (node));
   while (json_object_iter_next (&iterator, &key, &value))
     {
-      if (get_string (value) == NULL)
+      if (tfg_json_get_string (value) == NULL)
         return FALSE;
-      tfg_bundle_set_metadata (bundle, key, get_string (value));
+      tfg_bundle_set_metadata (bundle, key, tfg_json_get_string (value));
     }
   return TRUE;
 }

@@ -99,7 +99,7 @@ read_names (JsonObject *root, const char *key, GStrv *field, GError **error)
     {
       JsonNode *name = json_array_get_element (json_node_get_array (member), i);
 
-      is_valid = JSON_NODE_HOLDS_VALUE (name) && (names[i] = json_node_get_string (name)) != NULL;
+      is_valid = (names[i] = tfg_json_get_string (name)) != NULL;
     }
   if (!is_valid)
     return tfg_fail (error, TFG_ERROR_FORMAT, _ ("“%s” must be a list of strings"), key);

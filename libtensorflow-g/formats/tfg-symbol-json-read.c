@@ -52,18 +52,12 @@ get_draft (Reading *reading, gint64 number)
   return &g_array_index (reading->drafts, Draft, number);
 }
 
-static gboolean
-holds (JsonNode *node, GType type)
-{
-  return node != NULL && !JSON_NODE_HOLDS_NULL (node) && json_node_get_value_type (node) == type;
-}
-
 static JsonArray *
 get_list (JsonObject *object, const char *key, GError **error)
 {
   JsonNode *member = json_object_get_member (object, key);
 
-  if (holds (member, JSON_TYPE_ARRAY))
+  if (tfg_json_holds (member, JSON_TYPE_ARRAY))
     return json_node_get_array (member);
   tfg_set_error (error, TFG_ERROR_FORMAT, _ ("there must be a list called “%s”"), key);
   return NULL;
@@ -74,7 +68,7 @@ get_text (JsonObject *object, const char *key, GError **error)
 {
   JsonNode *member = json_object_get_member (object, key);
 
-  if (holds (member, G_TYPE_STRING))
+  if (tfg_json_holds (member, G_TYPE_STRING))
     return json_node_get_string (member);
 
   g_autofree char *excerpt = tfg_excerpt (key, -1);
@@ -88,14 +82,14 @@ read_graph_number (JsonObject *graph, const char *key, gint64 *number, GError **
 {
   JsonNode *node = json_object_get_member (graph, "attrs");
 
-  if (!holds (node, JSON_TYPE_OBJECT) ||
+  if (!tfg_json_holds (node, JSON_TYPE_OBJECT) ||
       (node = json_object_get_member (json_node_get_object (node), key)) == NULL)
     return TRUE;
 
-  JsonArray *pair = holds (node, JSON_TYPE_ARRAY) ? json_node_get_array (node) : NULL;
+  JsonArray *pair = tfg_json_holds (node, JSON_TYPE_ARRAY) ? json_node_get_array (node) : NULL;
 
   if (pair == NULL || json_array_get_length (pair) != 2 ||
-      !holds (json_array_get_element (pair, 1), G_TYPE_INT64))
+      !tfg_json_holds (json_array_get_element (pair, 1), G_TYPE_INT64))
     return tfg_fail (error, TFG_ERROR_FORMAT, _ ("“%s” must be written [\"int\", number]"), key);
   *number = json_array_get_int_element (pair, 1);
   return TRUE;
@@ -106,11 +100,12 @@ static gboolean
 read_entry (JsonArray *entries, guint index, guint n_nodes, gint64 numbers[2], GError **error)
 {
   JsonNode *node = json_array_get_element (entries, index);
-  JsonArray *entry = holds (node, JSON_TYPE_ARRAY) ? json_node_get_array (node) : NULL;
+  JsonArray *entry = tfg_json_holds (node, JSON_TYPE_ARRAY) ? json_node_get_array (node) : NULL;
   guint length = entry != NULL ? json_array_get_length (entry) : 0;
 
   for (guint i = 0; i < 2; i++)
-    if (length < 2 || length > 3 || !holds (json_array_get_element (entry, i), G_TYPE_INT64) ||
+    if (length < 2 || length > 3 ||
+        !tfg_json_holds (json_array_get_element (entry, i), G_TYPE_INT64) ||
         (numbers[i] = json_array_get_int_element (entry, i)) < 0)
       return tfg_fail (error, TFG_ERROR_FORMAT,
                        _ ("entry %u must be the numbers of a node and of its output"), index);
@@ -155,7 +150,7 @@ read_pairs (Draft *draft, JsonObject *node, const char *member, GError **error)
 
   if (pairs == NULL)
     return TRUE;
-  if (!holds (pairs, JSON_TYPE_OBJECT))
+  if (!tfg_json_holds (pairs, JSON_TYPE_OBJECT))
     return tfg_fail (error, TFG_ERROR_FORMAT, _ ("“%s” must be a JSON object"), member);
 
   /* Only the oldest files keep the parameters apart. */
@@ -293,7 +288,7 @@ create_op (Reading *reading, Draft *draft, GError **error)
 static gboolean
 read_draft (Reading *reading, Draft *draft, JsonNode *json, GError **error)
 {
-  if (!holds (json, JSON_TYPE_OBJECT))
+  if (!tfg_json_holds (json, JSON_TYPE_OBJECT))
     return tfg_fail (error, TFG_ERROR_FORMAT, _ ("a node must be a JSON object"));
 
   JsonObject *node = json_node_get_object (json);
@@ -416,8 +411,11 @@ read_nodes (Reading *reading, JsonArray *nodes, GCancellable *cancellable, GErro
     return FALSE;
 
   for (guint i = 0; i < n_nodes; i++)
-    if (!make_node (reading, i, error))
-      return blame_node (reading, i, error);
+    {
+      if (!make_node (reading, i, error))
+        return blame_node (reading, i, error);
+      get_draft (reading, i)->node->has_foreign_names = TRUE;
+    }
   return TRUE;
 }
 
@@ -441,33 +439,36 @@ compare_names (gconstpointer a, gconstpointer b, gpointer data)
   return strcmp (a, b);
 }
 
+static gboolean
+check_format (JsonNode *root, GError **error)
+{
+  gint64 format = TFG_GRAPH_FORMAT;
+
+  if (!tfg_json_holds (root, JSON_TYPE_OBJECT))
+    return tfg_fail (error, TFG_ERROR_FORMAT, _ ("a graph must be a JSON object"));
+  return read_graph_number (json_node_get_object (root), TFG_GRAPH_FORMAT_KEY, &format, error) &&
+         (format <= TFG_GRAPH_FORMAT ||
+          tfg_fail (error, TFG_ERROR_NOT_SUPPORTED,
+                    _ ("the graph has format %lld, and this release reads those up to %d"),
+                    (long long) format, TFG_GRAPH_FORMAT));
+}
+
 static TfgSymbol *
 read_graph (JsonNode *root, GCancellable *cancellable, GError **error)
 {
-  if (!holds (root, JSON_TYPE_OBJECT))
-    {
-      tfg_set_error (error, TFG_ERROR_FORMAT, _ ("a graph must be a JSON object"));
-      return NULL;
-    }
+  /* First, since a later format need not have any of the rest. */
+  if (!check_format (root, error))
+    return NULL;
 
   JsonObject *graph = json_node_get_object (root);
   JsonArray *nodes = get_list (graph, "nodes", error);
   JsonArray *heads = nodes != NULL ? get_list (graph, "heads", error) : NULL;
-  gint64 format = TFG_GRAPH_FORMAT;
   g_autoptr (GArray) drafts = g_array_new (FALSE, FALSE, sizeof (Draft));
   g_autoptr (GTree) missing = g_tree_new_full (compare_names, NULL, g_free, NULL);
   Reading reading = { OLDEST_VERSION, drafts, missing };
 
-  if (heads == NULL || !read_graph_number (graph, TFG_GRAPH_FORMAT_KEY, &format, error) ||
-      !read_graph_number (graph, "mxnet_version", &reading.version, error))
+  if (heads == NULL || !read_graph_number (graph, "mxnet_version", &reading.version, error))
     return NULL;
-  if (format > TFG_GRAPH_FORMAT)
-    {
-      tfg_set_error (error, TFG_ERROR_NOT_SUPPORTED,
-                     _ ("the graph has format %lld, and this release reads those up to %d"),
-                     (long long) format, TFG_GRAPH_FORMAT);
-      return NULL;
-    }
 
   g_array_set_clear_func (drafts, clear_draft);
   return read_nodes (&reading, nodes, cancellable, error) ? read_heads (&reading, heads, error)
@@ -478,10 +479,9 @@ read_graph (JsonNode *root, GCancellable *cancellable, GError **error)
 static gboolean
 skip_byte_order_mark (TfgCursor *cursor, GError **error)
 {
-  if (cursor->size >= 3 && memcmp (cursor->data, "\xef\xbb\xbf", 3) == 0)
+  if (tfg_cursor_starts_with (cursor, "\xef\xbb\xbf"))
     cursor->position = 3;
-  if (cursor->size >= 2 &&
-      (memcmp (cursor->data, "\xff\xfe", 2) == 0 || memcmp (cursor->data, "\xfe\xff", 2) == 0))
+  if (tfg_cursor_starts_with (cursor, "\xff\xfe") || tfg_cursor_starts_with (cursor, "\xfe\xff"))
     return tfg_cursor_fail (cursor, 0, error, _ ("the text is UTF-16; save it as UTF-8"));
   return TRUE;
 }

@@ -24,6 +24,8 @@ struct _TfgNode
   TfgNodeOp *op;
   /* What a variable was declared with. */
   TfgArrayType declared_type;
+  /* It, or a node that it depends on, was read from a file, so our counters may repeat its name. */
+  gboolean has_foreign_names;
 
   guint n_inputs;
   TfgEntry inputs[];

@@ -37,7 +37,10 @@ tfg_node_new (TfgNodeOp *op,
 
   self->op = tfg_shared_ref (op);
   for (guint i = 0; i < op->n_inputs; i++)
-    self->inputs[i] = (TfgEntry){ tfg_node_ref (inputs[i].node), inputs[i].output };
+    {
+      self->inputs[i] = (TfgEntry){ tfg_node_ref (inputs[i].node), inputs[i].output };
+      self->has_foreign_names |= inputs[i].node->has_foreign_names;
+    }
   return self;
 }
 

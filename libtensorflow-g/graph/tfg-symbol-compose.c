@@ -77,6 +77,55 @@ arrange_inputs (const TfgNodeOp *op,
   return TRUE;
 }
 
+static char *
+name_input (const TfgNodeOp *op, guint input, const char *node_name)
+{
+  return g_strconcat (node_name, "_", op->input_names[input], NULL);
+}
+
+static gboolean
+would_share_variables (const TfgNodeOp *op,
+                       const TfgEntry *entries,
+                       const char *node_name,
+                       const TfgGraph *graph)
+{
+  for (guint i = 0; i < op->n_inputs; i++)
+    {
+      g_autofree char *name = name_input (op, i, node_name);
+
+      if (entries[i].node == NULL && tfg_graph_find_variable (graph, name, NULL) >= 0)
+        return TRUE;
+    }
+  return FALSE;
+}
+
+/* A layer on top of a graph from a file must not get the number, and so the weights, of one of that
+ * graph's. */
+static char *
+invent_name (const TfgNodeOp *op, const TfgEntry *entries, const char *stem)
+{
+  g_autoptr (GArray) foreign = g_array_new (FALSE, FALSE, sizeof (TfgEntry));
+  gboolean makes_variables = FALSE;
+  char *name = tfg_scope_make_name (NULL, stem);
+
+  for (guint i = 0; i < op->n_inputs; i++)
+    if (entries[i].node == NULL)
+      makes_variables = TRUE;
+    else if (entries[i].node->has_foreign_names)
+      g_array_append_val (foreign, entries[i]);
+  if (!makes_variables || foreign->len == 0)
+    return name;
+
+  g_autoptr (TfgGraph) graph = tfg_graph_new ((gpointer) foreign->data, foreign->len);
+
+  while (would_share_variables (op, entries, name, graph))
+    {
+      g_free (name);
+      name = tfg_scope_make_name (NULL, stem);
+    }
+  return name;
+}
+
 TfgSymbol *
 tfg_symbol_compose (TfgNodeOp *op,
                     TfgSymbol *const *inputs,
@@ -98,13 +147,14 @@ tfg_symbol_compose (TfgNodeOp *op,
       return NULL;
     }
 
-  g_autofree char *full_name = tfg_scope_make_name (name, stem);
+  g_autofree char *full_name =
+      name != NULL ? tfg_scope_make_name (name, stem) : invent_name (op, entries, stem);
   g_autoptr (GPtrArray) made = g_ptr_array_new_with_free_func ((GDestroyNotify) tfg_node_unref);
 
   for (guint i = 0; i < op->n_inputs; i++)
     if (entries[i].node == NULL)
       {
-        g_autofree char *variable_name = g_strconcat (full_name, "_", op->input_names[i], NULL);
+        g_autofree char *variable_name = name_input (op, i, full_name);
 
         entries[i].node = tfg_node_new_variable (variable_name, NULL, (const char *const *) merged);
         g_ptr_array_add (made, entries[i].node);

@@ -42,15 +42,7 @@ capture_schema (TfgTransfer *self, const TfgSchema *schema)
 
   tfg_schema_write (schema, json);
   g_string_append (g_string_overwrite (json, 0, "{"), "}");
-
-  g_autoptr (GBytes) bytes = g_bytes_new (json->str, json->len);
-  g_autoptr (TfgNDArray) array =
-      self->error == NULL
-          ? tfg_ndarray_new_from_bytes (bytes, &(gint64){ (gint64) json->len }, 1, TFG_DTYPE_UINT8,
-                                        tfg_cpu (0, NULL), &self->error)
-          : NULL;
-
-  tfg_transfer_put (self, SCHEMA, array);
+  tfg_transfer_put_text (self, SCHEMA, json);
 }
 
 /* Returns whether there is one. */

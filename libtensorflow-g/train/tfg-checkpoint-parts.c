@@ -134,6 +134,25 @@ transfer_settings (TfgTransfer *self, TfgOptimizer *optimizer, const TfgOp *op)
     }
 }
 
+/* A moment that does not suit its weight would fail only at the next step, after the rest had been
+ * restored. Where the weight is not at hand, the first moment stands for it. */
+static void
+check_moment (TfgTransfer *self, const char *name, guint input, TfgNDArray **weight)
+{
+  TfgNDArray *saved = tfg_transfer_find (self, name, FALSE);
+
+  if (*weight == NULL)
+    *weight = saved;
+  if (saved == NULL)
+    return;
+
+  TfgArrayType dense = { (*weight)->raw.type.dtype, (*weight)->raw.type.shape };
+  TfgArrayType needed = tfg_update_get_state_type (&dense, input);
+
+  if (!tfg_array_type_equal (&saved->raw.type, &needed))
+    tfg_transfer_refuse (self, name);
+}
+
 static void
 transfer_key (TfgTransfer *self,
               TfgOptimizer *optimizer,
@@ -153,6 +172,8 @@ transfer_key (TfgTransfer *self,
 
       if (i == TFG_UPDATE_WEIGHT && weight != NULL)
         tfg_transfer_array (self, name, weight);
+      else if (i >= TFG_UPDATE_FIRST_MOMENT && self->mode == TFG_TRANSFER_CHECK)
+        check_moment (self, name, i, &weight);
       else if (i >= TFG_UPDATE_FIRST_MOMENT)
         restored.arrays[i] = transfer_optional (self, name, current->arrays[i], tfg_cpu (0, NULL));
     }

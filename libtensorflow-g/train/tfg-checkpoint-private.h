@@ -31,6 +31,8 @@ typedef struct
 /* Captures @array itself, which nobody may change later. */
 void tfg_transfer_put (TfgTransfer *self, const char *name, TfgNDArray *array);
 void tfg_transfer_put_copy (TfgTransfer *self, const char *name, TfgNDArray *array);
+/* As a vector of its bytes. */
+void tfg_transfer_put_text (TfgTransfer *self, const char *name, const GString *text);
 /* The saved array or NULL, which is an error if it is @required. */
 TfgNDArray *tfg_transfer_find (TfgTransfer *self, const char *name, gboolean required);
 void tfg_transfer_refuse (TfgTransfer *self, const char *name);

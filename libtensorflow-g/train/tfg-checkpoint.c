@@ -25,12 +25,15 @@
  * your own. The random streams of the parts' contexts, and of the thread's default, are saved as
  * well. Graphs, schedules and multipliers are the program's, and are not.
  *
- * The state is a bundle of named arrays, one of which holds the version of the format. To save
+ * The state is a bundle of named arrays. One holds the version of the format, and
+ * `tensorflow-g/contents` the names of the others, so that a state which has lost one is refused.
+ * To leave out some of a part's arrays on purpose, leave out that list too. To save
  * without waiting, use tfg_checkpoint_capture() and tfg_bundle_save_async().
  */
 
 #define FORMAT_VERSION 1
 #define OWN_PREFIX "tensorflow-g"
+#define CONTENTS_NAME OWN_PREFIX "/contents"
 
 struct _TfgCheckpoint
 {
@@ -94,6 +97,19 @@ tfg_transfer_put_copy (TfgTransfer *self, const char *name, TfgNDArray *array)
   g_autoptr (TfgNDArray) copy = self->error == NULL ? tfg_ndarray_copy (array, &self->error) : NULL;
 
   tfg_transfer_put (self, name, copy);
+}
+
+void
+tfg_transfer_put_text (TfgTransfer *self, const char *name, const GString *text)
+{
+  g_autoptr (GBytes) bytes = g_bytes_new (text->str, text->len);
+  g_autoptr (TfgNDArray) array =
+      self->error == NULL
+          ? tfg_ndarray_new_from_bytes (bytes, &(gint64){ (gint64) text->len }, 1, TFG_DTYPE_UINT8,
+                                        tfg_cpu (0, NULL), &self->error)
+          : NULL;
+
+  tfg_transfer_put (self, name, array);
 }
 
 TfgNDArray *
@@ -226,6 +242,37 @@ transfer_random_stream (TfgTransfer *self, TfgContext *context)
     }
 }
 
+/* Each name, with a zero byte after it. */
+static void
+capture_contents (TfgTransfer *self)
+{
+  g_autoptr (GString) text = g_string_new (NULL);
+
+  for (const char *const *name = tfg_bundle_get_names (self->bundle); *name != NULL; name++)
+    g_string_append_c (g_string_append (text, *name), '\0');
+  tfg_transfer_put_text (self, "contents", text);
+}
+
+/* Much is there only if it is in use, such as moments, so its absence alone would show nothing. */
+static void
+check_contents (TfgTransfer *self)
+{
+  TfgNDArray *list = self->error == NULL ? tfg_bundle_lookup (self->bundle, CONTENTS_NAME) : NULL;
+  g_autoptr (GBytes) bytes = list != NULL ? tfg_ndarray_to_bytes (list, &self->error) : NULL;
+  g_autofree char *stem = g_strconcat (self->prefix, "/", NULL);
+  gsize size = 0;
+  const char *names = bytes != NULL ? g_bytes_get_data (bytes, &size) : NULL;
+
+  for (gsize offset = 0; offset < size;)
+    {
+      g_autofree char *name = g_strndup (names + offset, strnlen (names + offset, size - offset));
+
+      if (g_str_has_prefix (name, stem) && g_utf8_validate (name, -1, NULL))
+        tfg_transfer_find (self, name + strlen (stem), TRUE);
+      offset += strlen (name) + 1;
+    }
+}
+
 static gboolean
 transfer_all (TfgCheckpoint *self, TfgTransferMode mode, TfgBundle *bundle, GError **error)
 {
@@ -237,6 +284,8 @@ transfer_all (TfgCheckpoint *self, TfgTransferMode mode, TfgBundle *bundle, GErr
   for (guint i = 0; transfer.error == NULL && i < self->parts->len; i++)
     {
       transfer.prefix = self->names->pdata[i];
+      if (mode == TFG_TRANSFER_CHECK)
+        check_contents (&transfer);
       tfg_transfer_part (&transfer, self->parts->pdata[i]);
     }
 
@@ -244,6 +293,10 @@ transfer_all (TfgCheckpoint *self, TfgTransferMode mode, TfgBundle *bundle, GErr
   tfg_transfer_note_context (&transfer, tfg_context_get_default ());
   for (guint i = 0; i < contexts->len; i++)
     transfer_random_stream (&transfer, contexts->pdata[i]);
+  if (mode == TFG_TRANSFER_CAPTURE)
+    capture_contents (&transfer);
+  else if (mode == TFG_TRANSFER_CHECK)
+    check_contents (&transfer);
   tfg_set_recording (recording);
 
   if (transfer.error != NULL)

@@ -144,3 +144,11 @@ def test_a_failure_is_not_the_end_of_the_epoch():
         Faulty().next()
     with pytest.raises(GLib.Error, match="does not implement “reset”"):
         Faulty().reset()
+
+
+def test_a_batch_far_larger_than_the_data_is_padded_at_once():
+    batches = Tfg.ArrayIterator.new([Tfg.arange(3)], 1_000_000)
+    batches.set_properties(shuffle=False, last_batch=Tfg.LastBatch.PAD)
+    batch = batches.next()
+    assert batch.get_padding() == 999_997
+    np.testing.assert_array_equal(batch.get_arrays()[0].numpy(), np.arange(1_000_000) % 3)

@@ -379,7 +379,25 @@ def test_an_empty_later_frame_of_a_gif_is_refused():
         plain().load(encode(noise(20, 10), "GIF")[:-1] + frame + b";")
 
 
-def test_a_pnm_file_past_the_limit_is_refused_without_a_warning(capfd):
-    with fails("NOT_SUPPORTED"):
-        plain().load(b"P6\n# 1 1\n40 444444444\n255\n" + bytes(100))
+@pytest.mark.parametrize(
+    ("size", "code", "text"),
+    [
+        (b"# 1 1\n40 444444444", "NOT_SUPPORTED", "40 × 444444444"),
+        (b"1\0999 444444444", "FORMAT", "at byte 3"),
+        (b"40\0" + b"1 444444444", "FORMAT", "at byte 3"),
+        (b"0" * 126 + b"40 444444444", "FORMAT", "at byte 3"),
+        (b"40 +444444444", "FORMAT", "at byte 6"),
+        (b"40 0", "FORMAT", "at byte 6"),
+    ],
+)
+def test_a_bad_pnm_size_is_refused_without_a_warning(size, code, text, capfd):
+    with fails(code, text):
+        plain().load(b"P6\n" + size + b"\n255\n" + bytes(100))
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    "contents", [b"P2 2 1 255 0 255", b"P1#\n2#\n1 10", b"P3 2 1 1 0 0 0 1 1 1"]
+)
+def test_pnm_text_needs_no_last_line_end(contents):
+    assert_picture(plain().load(contents), Image.frombytes("L", (2, 1), b"\0\xff").convert("RGB"))

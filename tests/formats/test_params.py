@@ -214,3 +214,8 @@ def test_mxnet_both_ways_with_sparse_arrays(tmp_path):
     for array, (values, kind) in zip(theirs, cases + cases[2:], strict=True):
         assert array.get_storage_type() == kind
         assert_same(array, values)
+
+
+def test_a_later_version_is_named():
+    with fails("FORMAT", "at byte 24: params version 4 is not supported"):
+        Tfg.load(file([struct.pack("<I", 0xF993FACB) + bytes(40)]))

@@ -156,6 +156,22 @@ def test_damage_is_named(message):
 def test_a_newer_format_is_refused():
     with fails("NOT_SUPPORTED", "format 2"):
         Symbol.new_from_json(graph(X, attrs={"tensorflow_g_format": ["int", 2]}))
+    with fails("NOT_SUPPORTED", "format 2"):
+        Symbol.new_from_json('{"attrs": {"tensorflow_g_format": ["int", 2]}, "layers": []}')
+
+
+def test_a_layer_on_a_loaded_graph_gets_weights_of_its_own():
+    def stack(top, n_layers):
+        # The scope counts from 0, as another process does.
+        Symbol.push_scope([], "")
+        for _ in range(n_layers):
+            top = Tfg.sym.relu(Tfg.sym.fully_connected(top, units=2, use_bias=False))
+        Symbol.pop_scope()
+        return top
+
+    loaded = Symbol.new_from_json(stack(Tfg.sym.variable("x"), 2).to_json())
+    weights = [f"fully_connected{i}_weight" for i in range(4)]
+    assert stack(loaded * 2, 2).list_variables() == ["x", *weights]
 
 
 def test_a_truncated_file_is_refused_with_its_name(tmp_path):

@@ -119,6 +119,7 @@ def test_a_loop_of_ones_own(tmp_path):
         ("module/parameters/fc2_bias", [1.0], "SHAPE", "“fc2_bias”"),
         ("module/optimizer/adam_update/learning_rate", None, "NOT_FOUND", "adam_update"),
         ("module/optimizer/n_steps", [-1], "FORMAT", "n_steps"),
+        ("module/optimizer/variance/fc2_bias", [1.0], "FORMAT", "variance/fc2_bias"),
         ("module/n_epochs", [1.5], "DTYPE", "n_epochs"),
         ("batches/position", [39], "FORMAT", "position"),
         ("batches/order", [0, 1], "SHAPE", "order"),
@@ -139,6 +140,38 @@ def test_a_state_that_does_not_fit_changes_nothing(name, value, code, text):
         checkpoint.restore(Tfg.Bundle.of(arrays | ({name: np.array(value)} if value else {})))
     for key, array in checkpoint.capture().arrays.items():
         assert_same(array, before[key].numpy())
+
+
+@pytest.mark.parametrize("optimizer", [Tfg.Adam, Tfg.AdaGrad, lambda: Tfg.Sgd(momentum=0.9)])
+def test_a_state_that_lacks_any_array_is_refused(optimizer):
+    def make():
+        module, source, checkpoint = start([0, 1], 1, "ROLL_OVER")
+        module.set_optimizer(optimizer())
+        return module, source, checkpoint
+
+    module, source, checkpoint = make()
+    module.fit(source)
+    arrays, (_, _, fresh) = checkpoint.capture().arrays, make()
+    assert "batches/carried" in arrays
+    for lost in arrays.keys() - {"tensorflow-g/version", "tensorflow-g/contents"}:
+        with fails("NOT_FOUND", f"“{lost}”"):
+            fresh.restore(Tfg.Bundle.of({name: arrays[name] for name in arrays if name != lost}))
+
+
+def test_arrays_can_be_left_out_on_purpose():
+    module, source, checkpoint = start([0], 1)
+    module.fit(source)
+    arrays = checkpoint.capture().arrays
+    for left_out, has_optimizer in (
+        (("batches/",), True),
+        (("module/optimizer/", "tensorflow-g/contents"), False),
+    ):
+        other, _, _ = start([0], 2)
+        if not has_optimizer:
+            other.set_optimizer(None)
+        kept = {name: array for name, array in arrays.items() if not name.startswith(left_out)}
+        Tfg.Checkpoint(module=other).restore(Tfg.Bundle.of(kept))
+        assert_identical(other, module)
 
 
 def test_an_order_with_a_stray_index_is_refused():

@@ -2,20 +2,6 @@
 
 #include "tfg-mxnet-private.h"
 
-/* No operator of ours has more parameters, and no value is longer than a list. */
-#define MAX_ASSIGNMENTS 12
-#define MAX_TEXT (MAX_ASSIGNMENTS * sizeof (TfgShapeText))
-
-static gboolean
-parse_params (const TfgOp *op, char *text, gpointer params, GError **error)
-{
-  const char *assignments[MAX_ASSIGNMENTS + 1] = { NULL };
-
-  for (int i = 0; i < MAX_ASSIGNMENTS && text != NULL && *text != '\0'; i++)
-    assignments[i] = strsep (&text, ";");
-  return tfg_params_parse (op->params, assignments, params, op->params_size, error);
-}
-
 G_GNUC_PRINTF (5, 0)
 static TfgValue *
 apply_step (TfgMxnetCall *call,
@@ -26,14 +12,14 @@ apply_step (TfgMxnetCall *call,
             va_list arguments)
 {
   _Alignas(8) guint8 params[TFG_MAX_PARAMS_SIZE];
-  char text[MAX_TEXT];
+  char text[TFG_MAX_PARAMS_TEXT];
   TfgValue *only_output = NULL;
 
   if (call->error != NULL || (step.op = tfg_op_find (name, &call->error)) == NULL)
     return NULL;
   if (format != NULL)
     g_vsnprintf (text, sizeof text, format, arguments);
-  if (!parse_params (step.op, format != NULL ? text : NULL, params, &call->error))
+  if (!tfg_dialect_parse_params (step.op, format != NULL ? text : NULL, params, &call->error))
     return NULL;
 
   if (step.outputs == NULL)
@@ -231,21 +217,8 @@ tfg_mxnet_cast_number (TfgMxnetCall *call, TfgScalar number)
   if (tfg_dtype_is_float (call->dtype))
     return number;
   tfg_scalar_store (number, call->dtype, &element);
-  return tfg_scalar_load (call->dtype, &element);
-}
-
-TfgNumberText
-tfg_mxnet_format_number (TfgScalar number)
-{
-  TfgNumberText result;
-
-  if (number.kind == TFG_KIND_FLOAT)
-    g_ascii_formatd (result.text, sizeof result.text, "%.16e", number.real);
-  else if (number.kind == TFG_KIND_UNSIGNED)
-    g_snprintf (result.text, sizeof result.text, "%" G_GUINT64_FORMAT, number.natural);
-  else
-    g_snprintf (result.text, sizeof result.text, "%" G_GINT64_FORMAT, number.integer);
-  return result;
+  number = tfg_scalar_load (call->dtype, &element);
+  return number.kind == TFG_KIND_BOOL ? TFG_SCALAR_INT (number.integer) : number;
 }
 
 TfgShapeText

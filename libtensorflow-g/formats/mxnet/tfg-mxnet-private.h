@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tfg-dialect-private.h"
 #include "tfg-node-op-private.h"
 
 typedef struct _TfgMxnetOp TfgMxnetOp;
@@ -111,16 +112,6 @@ gboolean tfg_mxnet_op_translate (const TfgMxnetOp *op,
                                  TfgBuilder *builder,
                                  GError **error);
 
-typedef struct
-{
-  TfgValue *const *items;
-  guint length;
-} TfgValues;
-
-#define TFG_VALUES(...)                                                                            \
-  ((TfgValues){ (TfgValue *const[]){ __VA_ARGS__ },                                                \
-                sizeof ((TfgValue *const[]){ __VA_ARGS__ }) / sizeof (TfgValue *) })
-#define TFG_NO_VALUES ((TfgValues){ NULL, 0 })
 #define TFG_INPUTS(call) ((TfgValues){ (call)->inputs, (call)->n_inputs })
 
 /* Each of these applies our operator @name. The format gives its parameters, each ended by a
@@ -178,18 +169,10 @@ gboolean tfg_mxnet_refuse (TfgMxnetCall *call, gboolean wanted, const char *feat
   tfg_set_error ((call)->error == NULL ? &(call)->error : NULL, code, __VA_ARGS__)
 
 /* Parameters as text, valid until the end of the enclosing statement. */
-typedef struct
-{
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-} TfgNumberText;
-
-TfgNumberText tfg_mxnet_format_number (TfgScalar number);
 TfgShapeText tfg_mxnet_format_list (const TfgShape *list, const char *if_empty);
 
-#define TFG_SCALAR_TEXT(scalar) (tfg_mxnet_format_number (scalar).text)
 #define TFG_INT_TEXT(number)                                                                       \
   ((number) == TFG_INT_NONE ? "none" : TFG_SCALAR_TEXT (TFG_SCALAR_INT (number)))
-#define TFG_FLOAT_TEXT(number) TFG_SCALAR_TEXT (TFG_SCALAR_FLOAT (number))
 /* MXNet takes an empty list, or none, for the default. */
 #define TFG_LIST_TEXT(list, if_empty) (tfg_mxnet_format_list (list, if_empty).text)
 

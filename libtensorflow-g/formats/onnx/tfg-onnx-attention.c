@@ -52,12 +52,12 @@ remember (TfgOnnxCall *call, guint input, guint past, gint64 n_heads)
   TfgValue *x = split_heads (call, call->inputs[input], "kv_num_heads");
 
   if (tfg_onnx_input (call, past) != NULL)
-    x = tfg_onnx_join (call, TFG_ON (call->inputs[past], x), 2);
+    x = tfg_onnx_join (call, TFG_VALUES (call->inputs[past], x), 2);
   call->outputs[input] = x;
 
   gint64 repeats = n_heads / MAX (tfg_onnx_shape_of (call, x)->dims[1], 1);
 
-  return repeats > 1 ? tfg_onnx_apply (call, "repeat", TFG_ON (x), "axis=1;repeats=%lld",
+  return repeats > 1 ? tfg_onnx_apply (call, "repeat", TFG_VALUES (x), "axis=1;repeats=%lld",
                                        (long long) repeats)
                      : x;
 }
@@ -131,15 +131,16 @@ lower_attention (TfgOnnxCall *call)
   double cap = tfg_onnx_get_float (call, "softcap", 0);
   TfgValue *stages[4];
 
-  stages[0] = stages[1] = tfg_onnx_with (
-      call, "multiply", tfg_onnx_apply (call, "matmul", TFG_ON (queries, keys), "transpose_b=1"),
-      tfg_onnx_get_float (call, "scale", 1 / sqrt ((double) extents[3])));
+  stages[0] = stages[1] =
+      tfg_onnx_with (call, "multiply",
+                     tfg_onnx_apply (call, "matmul", TFG_VALUES (queries, keys), "transpose_b=1"),
+                     tfg_onnx_get_float (call, "scale", 1 / sqrt ((double) extents[3])));
   if (cap > 0)
     stages[1] = tfg_onnx_with (
         call, "multiply", TFG_ONNX (call, "tanh", tfg_onnx_with (call, "divide", stages[0], cap)),
         cap);
   stages[2] = bias != NULL ? TFG_ONNX (call, "add", stages[1], bias) : stages[1];
-  stages[3] = tfg_onnx_apply (call, "softmax", TFG_ON (stages[2]), "axis=3");
+  stages[3] = tfg_onnx_apply (call, "softmax", TFG_VALUES (stages[2]), "axis=3");
 
   TfgValue *y = TFG_ONNX (call, "matmul", stages[3], values);
 
@@ -164,8 +165,8 @@ look_up_angles (TfgOnnxCall *call, TfgValue *cache, gint64 n_pairs)
   if (call->n_inputs > 3)
     cache = tfg_onnx_take (call, cache, call->inputs[3], 0);
   tfg_onnx_check_rank (call, cache, 3, 3);
-  return tfg_onnx_apply (call, "expand_dims", TFG_ON (tfg_onnx_slice (call, cache, 2, 0, n_pairs)),
-                         "axis=1");
+  return tfg_onnx_apply (call, "expand_dims",
+                         TFG_VALUES (tfg_onnx_slice (call, cache, 2, 0, n_pairs)), "axis=1");
 }
 
 static void
@@ -193,10 +194,10 @@ lower_rotary_embedding (TfgOnnxCall *call)
   TfgValue *second = TFG_ONNX (call, "add", TFG_ONNX (call, "multiply", a, sines),
                                TFG_ONNX (call, "multiply", b, cosines));
   TfgValue *y = tfg_onnx_reshape (
-      call, tfg_onnx_apply (call, "stack", TFG_ON (first, second), "axis=%d", axis), shape);
+      call, tfg_onnx_apply (call, "stack", TFG_VALUES (first, second), "axis=%d", axis), shape);
 
   if (2 * n_pairs < size)
-    y = tfg_onnx_join (call, TFG_ON (y, tfg_onnx_slice (call, x, 3, 2 * n_pairs, size)), 3);
+    y = tfg_onnx_join (call, TFG_VALUES (y, tfg_onnx_slice (call, x, 3, 2 * n_pairs, size)), 3);
   call->outputs[0] = merge_heads (call, y);
 }
 

@@ -88,7 +88,7 @@ collect (TfgOnnxCall *call, GPtrArray *turns, guint width, guint column, guint p
   for (guint i = 0; i < n_turns; i++)
     values[i] = turns->pdata[i * width + column];
   if (n_turns > 0)
-    return tfg_onnx_apply (call, "stack", (TfgOnnxValues){ values, n_turns }, NULL);
+    return tfg_onnx_apply (call, "stack", (TfgValues){ values, n_turns }, NULL);
 
   const TfgOnnxPort *port = call->use->graphs[0]->outputs->pdata[position];
   TfgShape shape = TFG_INTS (0);
@@ -154,7 +154,7 @@ get_scan_axis (TfgOnnxCall *call, TfgOnnxInts axes, guint index, TfgValue *value
 static TfgValue *
 orient (TfgOnnxCall *call, TfgValue *value, TfgOnnxInts directions, guint index)
 {
-  return get_item (directions, index) ? tfg_onnx_apply (call, "flip", TFG_ON (value), "axis=0")
+  return get_item (directions, index) ? tfg_onnx_apply (call, "flip", TFG_VALUES (value), "axis=0")
                                       : value;
 }
 

@@ -51,8 +51,8 @@ lower_constant_of_shape (TfgOnnxCall *call)
                                    : TFG_SCALAR_INT (0);
 
   call->outputs[0] =
-      tfg_onnx_apply (call, "full", TFG_ON_NOTHING, "shape=%s;value=%s;dtype=%s",
-                      TFG_SHAPE_TEXT (&shape), TFG_ONNX_SCALAR (value), tfg_dtype_get_name (dtype));
+      tfg_onnx_apply (call, "full", TFG_NO_VALUES, "shape=%s;value=%s;dtype=%s",
+                      TFG_SHAPE_TEXT (&shape), TFG_SCALAR_TEXT (value), tfg_dtype_get_name (dtype));
 }
 
 static void
@@ -63,9 +63,9 @@ lower_range (TfgOnnxCall *call)
   for (guint i = 0; i < G_N_ELEMENTS (numbers); i++)
     numbers[i] = tfg_onnx_read_scalar (call, call->inputs[i], TFG_SCALAR_INT (1));
   call->outputs[0] =
-      tfg_onnx_apply (call, "arange", TFG_ON_NOTHING, "start=%s;stop=%s;step=%s;dtype=%s",
-                      TFG_ONNX_SCALAR (numbers[0]), TFG_ONNX_SCALAR (numbers[1]),
-                      TFG_ONNX_SCALAR (numbers[2]), tfg_dtype_get_name (call->dtype));
+      tfg_onnx_apply (call, "arange", TFG_NO_VALUES, "start=%s;stop=%s;step=%s;dtype=%s",
+                      TFG_SCALAR_TEXT (numbers[0]), TFG_SCALAR_TEXT (numbers[1]),
+                      TFG_SCALAR_TEXT (numbers[2]), tfg_dtype_get_name (call->dtype));
 }
 
 static void
@@ -73,7 +73,7 @@ lower_eye_like (TfgOnnxCall *call)
 {
   if (tfg_onnx_check_rank (call, call->inputs[0], 2, 2))
     call->outputs[0] =
-        tfg_onnx_apply (call, "eye", TFG_ON_NOTHING, "rows=%lld;columns=%lld;offset=%lld;dtype=%s",
+        tfg_onnx_apply (call, "eye", TFG_NO_VALUES, "rows=%lld;columns=%lld;offset=%lld;dtype=%s",
                         (long long) call->shape->dims[0], (long long) call->shape->dims[1],
                         (long long) tfg_onnx_get_int (call, "k", 0),
                         tfg_dtype_get_name (tfg_onnx_get_dtype (call, "dtype", call->dtype)));
@@ -105,7 +105,7 @@ lower_one_hot (TfgOnnxCall *call)
   gint64 depth = tfg_onnx_read_int (call, call->inputs[1], 1);
   TfgValue *values = tfg_onnx_reshape (call, call->inputs[2], TFG_INTS (2));
   TfgValue *indices = tfg_onnx_apply (
-      call, "expand_dims", TFG_ON (tfg_onnx_cast (call, call->inputs[0], TFG_DTYPE_INT64)),
+      call, "expand_dims", TFG_VALUES (tfg_onnx_cast (call, call->inputs[0], TFG_DTYPE_INT64)),
       "axis=%d", axis);
 
   if (call->error != NULL)
@@ -127,16 +127,16 @@ draw (TfgOnnxCall *call, const char *name, const char *parameters, TfgDType dtyp
       call->n_inputs > 0 ? *call->shape : tfg_onnx_get_list (call, "shape", TFG_ONNX_ANY);
 
   shape.ndim = MAX (shape.ndim, 0);
-  return tfg_onnx_apply (call, name, TFG_ON_NOTHING, "shape=%s;dtype=%s;%s",
-                         TFG_SHAPE_TEXT (&shape), tfg_dtype_get_name (dtype), parameters);
+  return tfg_onnx_apply (call, name, TFG_NO_VALUES, "shape=%s;dtype=%s;%s", TFG_SHAPE_TEXT (&shape),
+                         tfg_dtype_get_name (dtype), parameters);
 }
 
 static void
 lower_random_normal (TfgOnnxCall *call)
 {
   g_autofree char *parameters = g_strdup_printf (
-      "mean=%s;deviation=%s", TFG_ONNX_FLOAT (tfg_onnx_get_float (call, "mean", 0)),
-      TFG_ONNX_FLOAT (tfg_onnx_get_float (call, "scale", 1)));
+      "mean=%s;deviation=%s", TFG_FLOAT_TEXT (tfg_onnx_get_float (call, "mean", 0)),
+      TFG_FLOAT_TEXT (tfg_onnx_get_float (call, "scale", 1)));
 
   call->outputs[0] =
       draw (call, "random_normal", parameters, tfg_onnx_get_dtype (call, "dtype", call->dtype));
@@ -146,8 +146,8 @@ static void
 lower_random_uniform (TfgOnnxCall *call)
 {
   g_autofree char *parameters =
-      g_strdup_printf ("low=%s;high=%s", TFG_ONNX_FLOAT (tfg_onnx_get_float (call, "low", 0)),
-                       TFG_ONNX_FLOAT (tfg_onnx_get_float (call, "high", 1)));
+      g_strdup_printf ("low=%s;high=%s", TFG_FLOAT_TEXT (tfg_onnx_get_float (call, "low", 0)),
+                       TFG_FLOAT_TEXT (tfg_onnx_get_float (call, "high", 1)));
 
   call->outputs[0] =
       draw (call, "random_uniform", parameters, tfg_onnx_get_dtype (call, "dtype", call->dtype));

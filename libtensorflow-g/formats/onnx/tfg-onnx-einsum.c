@@ -97,7 +97,7 @@ take_diagonals (TfgOnnxCall *call, Term *term)
 
       term->value = tfg_onnx_apply (
           call, "gather",
-          TFG_ON (tfg_onnx_move_axis (call, term->value, axis, first + 1), indices, indices),
+          TFG_VALUES (tfg_onnx_move_axis (call, term->value, axis, first + 1), indices, indices),
           "axis=%d", first);
       tfg_shape_splice (&term->labels, axis, axis + 1, &(TfgShape){ 0 }, NULL);
     }

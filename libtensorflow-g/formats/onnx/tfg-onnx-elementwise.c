@@ -9,7 +9,7 @@ static void
 lower_plain (TfgOnnxCall *call)
 {
   call->outputs[0] = tfg_onnx_apply (call, call->op->counterpart,
-                                     (TfgOnnxValues){ call->inputs, call->n_inputs }, NULL);
+                                     (TfgValues){ call->inputs, call->n_inputs }, NULL);
 }
 
 static gboolean
@@ -26,10 +26,10 @@ combine (TfgOnnxCall *call, const char *name, TfgValue *a, TfgValue *b)
   TfgScalar number;
 
   if (is_number_for (call, b, a, &number))
-    return tfg_onnx_apply (call, name, TFG_ON (a), "scalar=%s", TFG_ONNX_SCALAR (number));
+    return tfg_onnx_apply (call, name, TFG_VALUES (a), "scalar=%s", TFG_SCALAR_TEXT (number));
   if (is_number_for (call, a, b, &number))
-    return tfg_onnx_apply (call, name, TFG_ON (b), "scalar=%s;reverse=true",
-                           TFG_ONNX_SCALAR (number));
+    return tfg_onnx_apply (call, name, TFG_VALUES (b), "scalar=%s;reverse=true",
+                           TFG_SCALAR_TEXT (number));
   return TFG_ONNX (call, name, a, b);
 }
 
@@ -101,7 +101,8 @@ lower_pow (TfgOnnxCall *call)
   TfgValue *power;
 
   if (tfg_onnx_is_number (call, exponent, call->shape->ndim, &number))
-    power = tfg_onnx_apply (call, "power", TFG_ON (base), "scalar=%s", TFG_ONNX_SCALAR (number));
+    power =
+        tfg_onnx_apply (call, "power", TFG_VALUES (base), "scalar=%s", TFG_SCALAR_TEXT (number));
   else if (tfg_dtype_is_float (call->dtype) ||
            tfg_dtype_is_float (tfg_onnx_dtype_of (call, exponent)))
     power = TFG_ONNX (call, "power", base, exponent);
@@ -142,15 +143,15 @@ lower_cast (TfgOnnxCall *call)
 }
 
 static gboolean
-get_bound (TfgOnnxCall *call, const char *name, guint position, TfgOnnxNumberText *text)
+get_bound (TfgOnnxCall *call, const char *name, guint position, TfgNumberText *text)
 {
   TfgValue *input = tfg_onnx_input (call, position);
   TfgScalar bound = TFG_SCALAR_FLOAT (tfg_onnx_get_float (call, name, NAN));
 
   if (input != NULL && !is_number_for (call, input, call->inputs[0], &bound))
     return FALSE;
-  *text = input == NULL && isnan (bound.real) ? (TfgOnnxNumberText){ "none" }
-                                              : tfg_onnx_format_number (bound);
+  *text = input == NULL && isnan (bound.real) ? (TfgNumberText){ "none" }
+                                              : tfg_dialect_format_number (bound);
   return TRUE;
 }
 
@@ -158,10 +159,10 @@ static void
 lower_clip (TfgOnnxCall *call)
 {
   TfgValue *x = call->inputs[0];
-  TfgOnnxNumberText low, high;
+  TfgNumberText low, high;
 
   if (get_bound (call, "min", 1, &low) && get_bound (call, "max", 2, &high))
-    x = tfg_onnx_apply (call, "clip", TFG_ON (x), "min=%s;max=%s", low.text, high.text);
+    x = tfg_onnx_apply (call, "clip", TFG_VALUES (x), "min=%s;max=%s", low.text, high.text);
   else
     for (guint i = 1; i < call->n_inputs; i++)
       if (call->inputs[i] != NULL)
@@ -175,8 +176,8 @@ lower_clip (TfgOnnxCall *call)
 static TfgValue *
 apply_with_alpha (TfgOnnxCall *call, const char *name, double fallback)
 {
-  return tfg_onnx_apply (call, name, TFG_ON (call->inputs[0]), "alpha=%s",
-                         TFG_ONNX_FLOAT (tfg_onnx_get_float (call, "alpha", fallback)));
+  return tfg_onnx_apply (call, name, TFG_VALUES (call->inputs[0]), "alpha=%s",
+                         TFG_FLOAT_TEXT (tfg_onnx_get_float (call, "alpha", fallback)));
 }
 
 static void
@@ -291,7 +292,7 @@ lower_gelu (TfgOnnxCall *call)
 {
   const char *const *forms = TFG_NAMES ("none", "tanh");
 
-  give_gated (call, tfg_onnx_apply (call, "gelu", TFG_ON (call->inputs[0]), "approximate=%s",
+  give_gated (call, tfg_onnx_apply (call, "gelu", TFG_VALUES (call->inputs[0]), "approximate=%s",
                                     forms[tfg_onnx_get_choice (call, "approximate", forms)]));
 }
 

@@ -33,6 +33,7 @@ add_variable (Importer *self, const char *name, const TfgArrayType *type)
 {
   TfgNode *node = tfg_node_new_variable (name, type, NULL);
 
+  node->has_foreign_names = TRUE;
   g_ptr_array_add (self->nodes, node);
   define (self, name, (TfgEntry){ node });
 }

@@ -36,7 +36,7 @@ lower_gather_elements (TfgOnnxCall *call)
     if (i != axis)
       x = tfg_onnx_slice (call, x, i, 0, shape->dims[i]);
   call->outputs[0] =
-      tfg_onnx_apply (call, "take_along_axis", TFG_ON (x, call->inputs[1]), "axis=%d", axis);
+      tfg_onnx_apply (call, "take_along_axis", TFG_VALUES (x, call->inputs[1]), "axis=%d", axis);
 }
 
 /* Positions count the elements of the leading axes, in row-major order. This takes in one more. */
@@ -45,9 +45,9 @@ add_axis (TfgOnnxCall *call, TfgValue *positions, TfgValue *indices, int axis)
 {
   gint64 extent = call->shape->dims[axis];
 
-  return TFG_ONNX (
-      call, "add", tfg_onnx_with (call, "multiply", positions, (double) extent),
-      tfg_onnx_apply (call, "check_indices", TFG_ON (indices), "extent=%lld", (long long) extent));
+  return TFG_ONNX (call, "add", tfg_onnx_with (call, "multiply", positions, (double) extent),
+                   tfg_onnx_apply (call, "check_indices", TFG_VALUES (indices), "extent=%lld",
+                                   (long long) extent));
 }
 
 /* The positions that the tuples of input 1 name, and how many axes they cover. */
@@ -153,8 +153,8 @@ add_up (TfgOnnxCall *call, TfgValue *rows, TfgValue *positions, TfgValue *update
   if (!tfg_dtype_is_float (call->dtype))
     return combine_in_rounds (call, "add", rows, positions, updates);
   return TFG_ONNX (call, "add", rows,
-                   tfg_onnx_apply (call, "gather_backward", TFG_ON (updates, positions), "shape=%s",
-                                   TFG_SHAPE_TEXT (tfg_onnx_shape_of (call, rows))));
+                   tfg_onnx_apply (call, "gather_backward", TFG_VALUES (updates, positions),
+                                   "shape=%s", TFG_SHAPE_TEXT (tfg_onnx_shape_of (call, rows))));
 }
 
 static void
@@ -250,7 +250,7 @@ lower_reverse_sequence (TfgOnnxCall *call)
   TfgValue *sources =
       TFG_ONNX (call, "where", TFG_ONNX (call, "less", times, lengths), mirrored, times);
 
-  call->outputs[0] = tfg_onnx_apply (call, "take_along_axis", TFG_ON (call->inputs[0], sources),
+  call->outputs[0] = tfg_onnx_apply (call, "take_along_axis", TFG_VALUES (call->inputs[0], sources),
                                      "axis=%d", time_axis);
 }
 
@@ -264,7 +264,7 @@ lower_top_k (TfgOnnxCall *call)
                        tfg_onnx_get_axis (call, "axis", -1, call->shape->ndim),
                        tfg_onnx_get_int (call, "largest", 1) != 0);
 
-  tfg_onnx_apply_all (call, "topk", TFG_ON (call->inputs[0]), parameters, call->outputs, 2);
+  tfg_onnx_apply_all (call, "topk", TFG_VALUES (call->inputs[0]), parameters, call->outputs, 2);
 }
 
 const TfgOnnxOp tfg_onnx_indexing_ops[] = {

@@ -37,7 +37,7 @@ lower_gemm (TfgOnnxCall *call)
   else
     {
       y = scale (call,
-                 tfg_onnx_apply (call, "matmul", TFG_ON (a, b), "transpose_a=%d;transpose_b=%d",
+                 tfg_onnx_apply (call, "matmul", TFG_VALUES (a, b), "transpose_a=%d;transpose_b=%d",
                                  transpose_a, transpose_b),
                  alpha);
       if (c != NULL)
@@ -47,7 +47,7 @@ lower_gemm (TfgOnnxCall *call)
 }
 
 static TfgValue *
-slide (TfgOnnxCall *call, const char *name, TfgOnnxValues inputs, const TfgOnnxWindow *window)
+slide (TfgOnnxCall *call, const char *name, TfgValues inputs, const TfgOnnxWindow *window)
 {
   return tfg_onnx_apply (call, name, inputs,
                          "stride=%s;dilation=%s;padding=%s;padding_after=%s;groups=%lld",
@@ -63,7 +63,7 @@ tfg_onnx_convolve (TfgOnnxCall *call, TfgValue *x, TfgValue *weight, TfgValue *b
 
   if (!tfg_onnx_get_window (call, weight, &window))
     return NULL;
-  return slide (call, "convolution", TFG_ON (x, weight, bias), &window);
+  return slide (call, "convolution", TFG_VALUES (x, weight, bias), &window);
 }
 
 static void
@@ -124,7 +124,7 @@ lower_conv_transpose (TfgOnnxCall *call)
   TfgValue *bias = tfg_onnx_input (call, 2);
   TfgValue *y =
       slide (call, "deconvolution",
-             TFG_ON (call->inputs[0], call->inputs[1], reaches_beyond ? NULL : bias), &window);
+             TFG_VALUES (call->inputs[0], call->inputs[1], reaches_beyond ? NULL : bias), &window);
 
   for (int i = 0; i < ndim - 2; i++)
     y = tfg_onnx_pad (call, y, i + 2, 0, beyond[i], 0);

@@ -7,7 +7,7 @@ static TfgValue *
 mark_maxima (TfgOnnxCall *call, TfgValue *x, int axis)
 {
   const TfgShape *shape = tfg_onnx_shape_of (call, x);
-  TfgValue *first = tfg_onnx_apply (call, "argmax", TFG_ON (x), "axis=%d;keepdims=1", axis);
+  TfgValue *first = tfg_onnx_apply (call, "argmax", TFG_VALUES (x), "axis=%d;keepdims=1", axis);
 
   return tfg_onnx_cast (
       call,
@@ -32,7 +32,7 @@ lower_softmax (TfgOnnxCall *call)
 
   TfgValue *x = tfg_onnx_reshape (call, call->inputs[0], shape);
   TfgValue *y = call->op->counterpart != NULL
-                    ? tfg_onnx_apply (call, call->op->counterpart, TFG_ON (x), "axis=%d", axis)
+                    ? tfg_onnx_apply (call, call->op->counterpart, TFG_VALUES (x), "axis=%d", axis)
                     : mark_maxima (call, x, axis);
 
   call->outputs[0] = tfg_onnx_reshape (call, y, *call->shape);
@@ -103,8 +103,8 @@ lower_batch_normalization (TfgOnnxCall *call)
   else
     call->outputs[0] = tfg_onnx_cast (
         call,
-        tfg_onnx_apply (call, "batch_norm", (TfgOnnxValues){ call->inputs, call->n_inputs },
-                        "epsilon=%s", TFG_ONNX_FLOAT (get_epsilon (call))),
+        tfg_onnx_apply (call, "batch_norm", (TfgValues){ call->inputs, call->n_inputs },
+                        "epsilon=%s", TFG_FLOAT_TEXT (get_epsilon (call))),
         call->dtype);
 }
 
@@ -117,9 +117,9 @@ normalize (TfgOnnxCall *call, TfgValue *x, int axis, TfgValue *gamma, TfgValue *
 
   return tfg_onnx_apply (
       call, "layer_norm",
-      TFG_ON (x, gamma != NULL ? gamma : tfg_onnx_fill (call, trailing, 1, call->dtype),
-              beta != NULL ? beta : tfg_onnx_fill (call, trailing, 0, call->dtype)),
-      "axis=%d;epsilon=%s", axis, TFG_ONNX_FLOAT (get_epsilon (call)));
+      TFG_VALUES (x, gamma != NULL ? gamma : tfg_onnx_fill (call, trailing, 1, call->dtype),
+                  beta != NULL ? beta : tfg_onnx_fill (call, trailing, 0, call->dtype)),
+      "axis=%d;epsilon=%s", axis, TFG_FLOAT_TEXT (get_epsilon (call)));
 }
 
 /* (samples, groups, the rest) */
@@ -216,7 +216,7 @@ static void
 lower_lp_normalization (TfgOnnxCall *call)
 {
   TfgValue *x = call->inputs[0];
-  TfgValue *norm = tfg_onnx_apply (call, "norm", TFG_ON (x), "axis=%d;ord=%lld;keepdims=1",
+  TfgValue *norm = tfg_onnx_apply (call, "norm", TFG_VALUES (x), "axis=%d;ord=%lld;keepdims=1",
                                    tfg_onnx_get_axis (call, "axis", -1, call->shape->ndim),
                                    (long long) tfg_onnx_get_int (call, "p", 2));
 
@@ -236,7 +236,7 @@ lower_lrn (TfgOnnxCall *call)
                                tfg_shape_product (call->shape, 2, call->shape->ndim));
   TfgValue *squares = tfg_onnx_reshape (call, TFG_ONNX (call, "square", call->inputs[0]), picture);
   TfgValue *energy =
-      tfg_onnx_apply (call, "average_pool", TFG_ON (squares),
+      tfg_onnx_apply (call, "average_pool", TFG_VALUES (squares),
                       "kernel=%lld,1;stride=1;padding=%lld,0;padding_after=%lld,0;count_padding=1",
                       (long long) size, (long long) (size - 1) / 2, (long long) size / 2);
 
@@ -264,13 +264,14 @@ measure_loss (TfgOnnxCall *call, TfgValue *logarithms)
   TfgValue *counts = tfg_onnx_fill (call, *tfg_onnx_shape_of (call, labels), 1, TFG_DTYPE_BOOL);
 
   if (tfg_onnx_get_text (call, "ignore_index", NULL) != NULL)
-    counts = tfg_onnx_apply (call, "not_equal", TFG_ON (labels), "scalar=%lld",
+    counts = tfg_onnx_apply (call, "not_equal", TFG_VALUES (labels), "scalar=%lld",
                              (long long) tfg_onnx_get_int (call, "ignore_index", 0));
   labels = tfg_onnx_keep (call, counts, labels, 0);
 
-  TfgValue *column = tfg_onnx_apply (call, "expand_dims", TFG_ON (labels), "axis=1");
+  TfgValue *column = tfg_onnx_apply (call, "expand_dims", TFG_VALUES (labels), "axis=1");
   TfgValue *chosen = tfg_onnx_pick (
-      call, tfg_onnx_apply (call, "take_along_axis", TFG_ON (logarithms, column), "axis=1"), 1, 0);
+      call, tfg_onnx_apply (call, "take_along_axis", TFG_VALUES (logarithms, column), "axis=1"), 1,
+      0);
   TfgValue *weights =
       call->n_inputs > 2
           ? tfg_onnx_keep (call, counts, tfg_onnx_take (call, call->inputs[2], labels, 0), 0)
@@ -295,7 +296,7 @@ lower_negative_log_likelihood_loss (TfgOnnxCall *call)
 static void
 lower_softmax_cross_entropy_loss (TfgOnnxCall *call)
 {
-  call->outputs[1] = tfg_onnx_apply (call, "log_softmax", TFG_ON (call->inputs[0]), "axis=1");
+  call->outputs[1] = tfg_onnx_apply (call, "log_softmax", TFG_VALUES (call->inputs[0]), "axis=1");
   call->outputs[0] = measure_loss (call, call->outputs[1]);
 }
 

@@ -14,7 +14,7 @@ rounds_up (TfgOnnxCall *call, const TfgOnnxWindow *window)
 static TfgValue *
 pool (TfgOnnxCall *call, const char *name, const TfgOnnxWindow *window, const char *more)
 {
-  return tfg_onnx_apply (call, name, TFG_ON (call->inputs[0]),
+  return tfg_onnx_apply (call, name, TFG_VALUES (call->inputs[0]),
                          "kernel=%s;stride=%s;padding=%s;padding_after=%s;ceil_mode=%d;%s",
                          TFG_SHAPE_TEXT (&window->kernel), TFG_SHAPE_TEXT (&window->stride),
                          TFG_SHAPE_TEXT (&window->before), TFG_SHAPE_TEXT (&window->after),
@@ -167,10 +167,10 @@ locate_maxima (TfgOnnxCall *call, const TfgOnnxWindow *window)
                 TFG_ONNX (call, "logical_not",
                           TFG_ONNX (call, "less", rows,
                                     tfg_onnx_reduce (call, "max", rows, TFG_INTS (2), TRUE))));
-  TfgValue *first = tfg_onnx_apply (call, "argmax", TFG_ON (winners), "axis=2;keepdims=1");
+  TfgValue *first = tfg_onnx_apply (call, "argmax", TFG_VALUES (winners), "axis=2;keepdims=1");
   TfgValue *places =
       TFG_ONNX (call, "take_along_axis",
-                tfg_onnx_apply (call, "expand_dims", TFG_ON (taps.places), "axis=0"), first);
+                tfg_onnx_apply (call, "expand_dims", TFG_VALUES (taps.places), "axis=0"), first);
   TfgValue *channels = tfg_onnx_with (
       call, "multiply", tfg_onnx_count (call, tfg_shape_product (call->shape, 0, 2), 0, 3),
       (double) tfg_shape_product (call->shape, 2, call->shape->ndim));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tfg-builder-private.h"
+#include "tfg-dialect-private.h"
 #include "tfg-onnx-file-private.h"
 
 /* The ONNX dialect. */
@@ -202,31 +203,20 @@ gpointer tfg_onnx_allocate (TfgOnnxCall *call, gint64 count);
 
 /* tfg-onnx-steps.c */
 
-typedef struct
-{
-  TfgValue *const *items;
-  guint length;
-} TfgOnnxValues;
-
-#define TFG_ON(...)                                                                                \
-  ((TfgOnnxValues){ (TfgValue *const[]){ __VA_ARGS__ },                                            \
-                    sizeof ((TfgValue *const[]){ __VA_ARGS__ }) / sizeof (TfgValue *) })
-#define TFG_ON_NOTHING ((TfgOnnxValues){ NULL, 0 })
-
 /* Applies our operator @name, and returns its output. The format gives its parameters, separated by
  * semicolons, and is NULL for none. Inputs at the end that are NULL are left out. */
 TfgValue *
-tfg_onnx_apply (TfgOnnxCall *call, const char *name, TfgOnnxValues inputs, const char *format, ...)
+tfg_onnx_apply (TfgOnnxCall *call, const char *name, TfgValues inputs, const char *format, ...)
     G_GNUC_PRINTF (4, 5);
 /* For several outputs. @parameters is changed. */
 void tfg_onnx_apply_all (TfgOnnxCall *call,
                          const char *name,
-                         TfgOnnxValues inputs,
+                         TfgValues inputs,
                          char *parameters,
                          TfgValue **outputs,
                          guint n_outputs);
 
-#define TFG_ONNX(call, name, ...) tfg_onnx_apply (call, name, TFG_ON (__VA_ARGS__), NULL)
+#define TFG_ONNX(call, name, ...) tfg_onnx_apply (call, name, TFG_VALUES (__VA_ARGS__), NULL)
 
 /* `value ∘ number` and `number ∘ value`. A whole number leaves an integer dtype as it is. */
 TfgValue *tfg_onnx_with (TfgOnnxCall *call, const char *name, TfgValue *value, double number);
@@ -267,24 +257,13 @@ TfgValue *tfg_onnx_pick (TfgOnnxCall *call, TfgValue *value, int axis, gint64 in
 /* All the elements along @axis of @ndim axes, for broadcasting. */
 TfgValue *tfg_onnx_align (TfgOnnxCall *call, TfgValue *value, int axis, int ndim);
 TfgValue *tfg_onnx_take (TfgOnnxCall *call, TfgValue *value, TfgValue *indices, int axis);
-TfgValue *tfg_onnx_join (TfgOnnxCall *call, TfgOnnxValues values, int axis);
+TfgValue *tfg_onnx_join (TfgOnnxCall *call, TfgValues values, int axis);
 /* The axes stay, with an extent of 1, if they are to be kept. */
 TfgValue *tfg_onnx_reduce (TfgOnnxCall *call,
                            const char *name,
                            TfgValue *value,
                            TfgShape axes,
                            gboolean keep);
-
-/* A number as a parameter, valid until the end of the enclosing statement. */
-typedef struct
-{
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-} TfgOnnxNumberText;
-
-TfgOnnxNumberText tfg_onnx_format_number (TfgScalar number);
-
-#define TFG_ONNX_SCALAR(scalar) (tfg_onnx_format_number (scalar).text)
-#define TFG_ONNX_FLOAT(number) TFG_ONNX_SCALAR (TFG_SCALAR_FLOAT (number))
 
 /* What families share. */
 

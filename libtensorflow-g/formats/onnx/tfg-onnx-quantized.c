@@ -132,15 +132,83 @@ multiply_exactly (TfgOnnxCall *call, TfgValue *a, TfgValue *a_zero, TfgValue *b,
   return sum;
 }
 
+/* What one tap of each window sees along a spatial axis, with zeros where that is padding. */
+static TfgValue *
+follow_tap (TfgOnnxCall *call,
+            TfgValue *x,
+            const TfgOnnxWindow *window,
+            int axis,
+            gint64 tap,
+            gint64 n_windows)
+{
+  gint64 extent = call->shape->dims[axis + 2];
+  gint64 stride = window->stride.dims[axis];
+  gint64 origin = tap * window->dilation.dims[axis] - window->before.dims[axis];
+  gint64 first = MIN ((MAX (-origin, 0) + stride - 1) / stride, n_windows);
+  gint64 end = CLAMP ((MAX (extent - origin, 0) + stride - 1) / stride, first, n_windows);
+  gint64 begin = end > first ? origin + first * stride : 0;
+
+  if (end - first < extent)
+    x = tfg_onnx_apply (call, "slice", TFG_VALUES (x), "axes=%d;begin=%lld;end=%lld;step=%lld",
+                        axis + 2, (long long) begin, (long long) (begin + (end - first) * stride),
+                        (long long) stride);
+  return tfg_onnx_pad (call, x, axis + 2, first, n_windows - end, 0);
+}
+
+/* Adds to @taps, in the order of a filter's elements, what each sees along the axes from @axis on.
+ */
+static void
+follow_taps (TfgOnnxCall *call,
+             TfgValue *x,
+             const TfgOnnxWindow *window,
+             const TfgShape *output,
+             int axis,
+             GPtrArray *taps)
+{
+  if (axis == window->kernel.ndim)
+    g_ptr_array_add (taps, x);
+  else
+    for (gint64 tap = 0; tap < window->kernel.dims[axis] && call->error == NULL; tap++)
+      follow_taps (call, follow_tap (call, x, window, axis, tap, output->dims[axis + 2]), window,
+                   output, axis + 1, taps);
+}
+
+/* A product of the filters and the windows. A convolution of float32 may take a way that rounds,
+ * such as Winograd's, and one of float64 has only plain loops. */
 static TfgValue *
 convolve_exactly (TfgOnnxCall *call, TfgValue *x_zero, TfgValue *weight, TfgValue *weight_zero)
 {
-  int ndim = call->shape->ndim;
-  TfgValue *x = center (call, call->inputs[0], x_zero, TFG_DTYPE_FLOAT64);
+  TfgValue *x = center (call, call->inputs[0], x_zero, TFG_DTYPE_FLOAT32);
+  g_autoptr (GPtrArray) taps = g_ptr_array_new ();
+  TfgOnnxWindow window;
 
-  weight = center (call, weight, tfg_onnx_align (call, weight_zero, 0, ndim), TFG_DTYPE_FLOAT64);
-  return tfg_onnx_cast (call, TFG_ONNX (call, "round", tfg_onnx_convolve (call, x, weight, NULL)),
-                        TFG_DTYPE_INT32);
+  weight = center (call, weight, tfg_onnx_align (call, weight_zero, 0, call->shape->ndim),
+                   TFG_DTYPE_FLOAT32);
+
+  /* This step checks the shapes. Nothing uses its value, so it never runs. */
+  const TfgShape *output = tfg_onnx_shape_of (call, tfg_onnx_convolve (call, x, weight, NULL));
+  const TfgShape *filters = tfg_onnx_shape_of (call, weight);
+
+  if (!tfg_onnx_get_window (call, weight, &window))
+    return NULL;
+  if (tfg_shape_size (output) == 0 || tfg_shape_size (filters) == 0)
+    return tfg_onnx_fill (call, *output, 0, TFG_DTYPE_INT32);
+
+  gint64 n_groups = tfg_onnx_get_count (call, "group", 1);
+  gint64 depth = tfg_shape_product (filters, 1, filters->ndim);
+
+  follow_taps (call, x, &window, output, 0, taps);
+  if (call->error != NULL)
+    return NULL;
+  x = taps->len == 1
+          ? taps->pdata[0]
+          : tfg_onnx_apply (call, "stack", (TfgValues){ (TfgValue **) taps->pdata, taps->len },
+                            "axis=2");
+  x = tfg_onnx_reshape (
+      call, x,
+      TFG_INTS (output->dims[0], n_groups, depth, tfg_shape_product (output, 2, output->ndim)));
+  weight = tfg_onnx_reshape (call, weight, TFG_INTS (n_groups, filters->dims[0] / n_groups, depth));
+  return tfg_onnx_reshape (call, multiply_exactly (call, weight, NULL, x, NULL), *output);
 }
 
 static void

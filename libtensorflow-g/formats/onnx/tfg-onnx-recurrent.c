@@ -211,7 +211,7 @@ unroll (Cell *cell, const Kind *kind, TfgValue *inputs, gboolean backwards)
       for (int j = 0; j < kind->n_states; j++)
         cell->states[j] = TFG_ONNX (call, "where", runs, cell->states[j], before.states[j]);
     }
-  return history != NULL ? tfg_onnx_apply (call, "stack", (TfgOnnxValues){ history, length }, NULL)
+  return history != NULL ? tfg_onnx_apply (call, "stack", (TfgValues){ history, length }, NULL)
                          : NULL;
 }
 
@@ -251,8 +251,8 @@ lower_recurrent (TfgOnnxCall *call, const Kind *kind)
     }
 
   for (int i = 0; i <= kind->n_states; i++)
-    call->outputs[i] = tfg_onnx_apply (call, "stack", (TfgOnnxValues){ results[i], n_directions },
-                                       "axis=%d", i == 0);
+    call->outputs[i] =
+        tfg_onnx_apply (call, "stack", (TfgValues){ results[i], n_directions }, "axis=%d", i == 0);
   for (int i = 0; i <= kind->n_states && tfg_onnx_get_int (call, "layout", 0); i++)
     call->outputs[i] = tfg_onnx_move_axis (call, call->outputs[i], i == 0 ? 2 : 1, 0);
 }

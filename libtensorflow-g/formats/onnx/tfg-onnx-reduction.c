@@ -66,9 +66,9 @@ find_extreme (TfgOnnxCall *call, const char *name, TfgValue *x, Reduction reduct
   TfgDType dtype = tfg_onnx_dtype_of (call, x);
   TfgValue *like = tfg_onnx_reduce (call, "sum", x, reduction.axes, reduction.keep);
 
-  return tfg_onnx_apply (call, "full", TFG_ON_NOTHING, "shape=%s;value=%s;dtype=%s",
+  return tfg_onnx_apply (call, "full", TFG_NO_VALUES, "shape=%s;value=%s;dtype=%s",
                          TFG_SHAPE_TEXT (tfg_onnx_shape_of (call, like)),
-                         TFG_ONNX_SCALAR (get_extreme (dtype, g_str_equal (name, "min"))),
+                         TFG_SCALAR_TEXT (get_extreme (dtype, g_str_equal (name, "min"))),
                          tfg_dtype_get_name (dtype));
 }
 
@@ -125,7 +125,7 @@ lower_log_sum_exp (TfgOnnxCall *call)
 static TfgValue *
 flip_if (TfgOnnxCall *call, gboolean wanted, TfgValue *value, int axis)
 {
-  return wanted ? tfg_onnx_apply (call, "flip", TFG_ON (value), "axis=%d", axis) : value;
+  return wanted ? tfg_onnx_apply (call, "flip", TFG_VALUES (value), "axis=%d", axis) : value;
 }
 
 static void
@@ -134,7 +134,7 @@ lower_position (TfgOnnxCall *call)
   int axis = tfg_onnx_get_axis (call, "axis", 0, call->shape->ndim);
   gboolean last = tfg_onnx_get_int (call, "select_last_index", 0) != 0;
   TfgValue *position = tfg_onnx_apply (
-      call, call->op->counterpart, TFG_ON (flip_if (call, last, call->inputs[0], axis)),
+      call, call->op->counterpart, TFG_VALUES (flip_if (call, last, call->inputs[0], axis)),
       "axis=%d;keepdims=%d", axis, tfg_onnx_get_int (call, "keepdims", 1) != 0);
 
   call->outputs[0] =
@@ -169,7 +169,7 @@ lower_cumulative (TfgOnnxCall *call)
     for (gint64 distance = 1; distance < call->shape->dims[axis]; distance *= 2)
       x = TFG_ONNX (call, "multiply", x, shift (call, x, axis, distance, 1));
   else
-    x = tfg_onnx_apply (call, "cumsum", TFG_ON (x), "axis=%d", axis);
+    x = tfg_onnx_apply (call, "cumsum", TFG_VALUES (x), "axis=%d", axis);
   give (call, flip_if (call, reverse, x, axis));
 }
 

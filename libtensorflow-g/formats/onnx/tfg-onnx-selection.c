@@ -17,7 +17,7 @@ find_nonzero (TfgOnnxCall *call, TfgValue *value)
 
   if (tfg_onnx_shape_of (call, mask)->ndim == 0)
     return tfg_onnx_fill (call, TFG_INTS (0, count), 0, TFG_DTYPE_INT64);
-  return tfg_onnx_apply (call, "mask_indices", TFG_ON (mask), "count=%lld", (long long) count);
+  return tfg_onnx_apply (call, "mask_indices", TFG_VALUES (mask), "count=%lld", (long long) count);
 }
 
 static void

@@ -76,7 +76,7 @@ lower_squeeze (TfgOnnxCall *call)
 {
   TfgShape axes = tfg_onnx_get_list (call, "axes", 1);
 
-  call->outputs[0] = tfg_onnx_apply (call, "squeeze", TFG_ON (call->inputs[0]), "axis=%s",
+  call->outputs[0] = tfg_onnx_apply (call, "squeeze", TFG_VALUES (call->inputs[0]), "axis=%s",
                                      axes.ndim < 0 ? "none" : TFG_SHAPE_TEXT (&axes));
 }
 
@@ -85,7 +85,7 @@ lower_unsqueeze (TfgOnnxCall *call)
 {
   TfgShape axes = get_required_list (call, "axes", 1);
 
-  call->outputs[0] = tfg_onnx_apply (call, "expand_dims", TFG_ON (call->inputs[0]), "axis=%s",
+  call->outputs[0] = tfg_onnx_apply (call, "expand_dims", TFG_VALUES (call->inputs[0]), "axis=%s",
                                      TFG_SHAPE_TEXT (&axes));
 }
 
@@ -102,7 +102,7 @@ static void
 lower_concat (TfgOnnxCall *call)
 {
   call->outputs[0] =
-      tfg_onnx_join (call, (TfgOnnxValues){ call->inputs, call->n_inputs },
+      tfg_onnx_join (call, (TfgValues){ call->inputs, call->n_inputs },
                      tfg_onnx_get_axis (call, "axis", TFG_INT_NONE, call->shape->ndim));
 }
 
@@ -159,9 +159,9 @@ lower_slice (TfgOnnxCall *call)
   for (int i = 0; i < axes.ndim; i++)
     begin.dims[i] = MAX (begin.dims[i], -call->shape->dims[axes.dims[i]]);
   call->outputs[0] =
-      tfg_onnx_apply (call, "slice", TFG_ON (call->inputs[0]), "begin=%s;end=%s;step=%s;axes=%s",
-                      TFG_SHAPE_TEXT (&begin), TFG_SHAPE_TEXT (&end), TFG_SHAPE_TEXT (&step),
-                      TFG_SHAPE_TEXT (&axes));
+      tfg_onnx_apply (call, "slice", TFG_VALUES (call->inputs[0]),
+                      "begin=%s;end=%s;step=%s;axes=%s", TFG_SHAPE_TEXT (&begin),
+                      TFG_SHAPE_TEXT (&end), TFG_SHAPE_TEXT (&step), TFG_SHAPE_TEXT (&axes));
 }
 
 static void
@@ -179,8 +179,8 @@ lower_tile (TfgOnnxCall *call)
   TfgShape repeats = get_required_list (call, "repeats", 1);
 
   tfg_onnx_check_length (call, "repeats", repeats.ndim, call->shape->ndim);
-  call->outputs[0] =
-      tfg_onnx_apply (call, "tile", TFG_ON (call->inputs[0]), "reps=%s", TFG_SHAPE_TEXT (&repeats));
+  call->outputs[0] = tfg_onnx_apply (call, "tile", TFG_VALUES (call->inputs[0]), "reps=%s",
+                                     TFG_SHAPE_TEXT (&repeats));
 }
 
 static TfgValue *
@@ -236,9 +236,9 @@ lower_pad (TfgOnnxCall *call)
 
       if (tfg_shape_size (tfg_onnx_shape_of (call, filler)) > 0)
         fill = tfg_onnx_read_scalar (call, filler, fill);
-      x = tfg_onnx_apply (call, "pad", TFG_ON (x), "before=%s;after=%s;mode=%s;value=%s",
+      x = tfg_onnx_apply (call, "pad", TFG_VALUES (x), "before=%s;after=%s;mode=%s;value=%s",
                           TFG_SHAPE_TEXT (&before), TFG_SHAPE_TEXT (&after), mode,
-                          TFG_ONNX_SCALAR (fill));
+                          TFG_SCALAR_TEXT (fill));
     }
   call->outputs[0] = x;
 }

@@ -5,24 +5,8 @@
 #include "tfg-onnx-private.h"
 #include "tfg-shape-ops-private.h"
 
-#define MAX_PARAMETERS 10
 /* Filling in this many elements of a table takes about as long as planning a step. */
 #define ELEMENTS_PER_STEP 256
-
-TfgOnnxNumberText
-tfg_onnx_format_number (TfgScalar number)
-{
-  TfgOnnxNumberText result;
-
-  if (number.kind == TFG_KIND_FLOAT)
-    g_ascii_formatd (result.text, sizeof result.text, "%.16e", number.real);
-  else if (number.kind == TFG_KIND_BOOL)
-    g_strlcpy (result.text, number.integer != 0 ? "true" : "false", sizeof result.text);
-  else
-    g_snprintf (result.text, sizeof result.text, number.kind == TFG_KIND_SIGNED ? "%lld" : "%llu",
-                (long long) number.integer);
-  return result;
-}
 
 gboolean
 tfg_onnx_expect_steps (TfgOnnxCall *call, gint64 count)
@@ -51,13 +35,12 @@ count_step (TfgOnnxCall *call)
 void
 tfg_onnx_apply_all (TfgOnnxCall *call,
                     const char *name,
-                    TfgOnnxValues inputs,
+                    TfgValues inputs,
                     char *parameters,
                     TfgValue **outputs,
                     guint n_outputs)
 {
   _Alignas(8) guint8 params[TFG_MAX_PARAMS_SIZE];
-  const char *assignments[MAX_PARAMETERS + 1] = { NULL };
   TfgStep step = {
     .params = params,
     .inputs = inputs.items,
@@ -68,8 +51,6 @@ tfg_onnx_apply_all (TfgOnnxCall *call,
     .mode = g_str_equal (name, "batch_norm") ? TFG_MODE_INFERENCE : TFG_MODE_INHERITED,
   };
 
-  for (int i = 0; i < MAX_PARAMETERS && parameters != NULL && *parameters != '\0'; i++)
-    assignments[i] = strsep (&parameters, ";");
   while (step.n_inputs > 0 && step.inputs[step.n_inputs - 1] == NULL)
     step.n_inputs--;
   for (guint i = 0; i < step.n_inputs; i++)
@@ -78,16 +59,15 @@ tfg_onnx_apply_all (TfgOnnxCall *call,
 
   if (!count_step (call) || (step.op = tfg_op_find (name, &call->error)) == NULL ||
       !tfg_op_check_n_inputs (step.op, step.n_inputs, &call->error) ||
-      !tfg_params_parse (step.op->params, assignments, params, step.op->params_size,
-                         &call->error) ||
+      !tfg_dialect_parse_params (step.op, parameters, params, &call->error) ||
       !call->builder->apply (call->builder, &step, &call->error))
     memset (outputs, 0, n_outputs * sizeof (TfgValue *));
 }
 
 TfgValue *
-tfg_onnx_apply (TfgOnnxCall *call, const char *name, TfgOnnxValues inputs, const char *format, ...)
+tfg_onnx_apply (TfgOnnxCall *call, const char *name, TfgValues inputs, const char *format, ...)
 {
-  char parameters[MAX_PARAMETERS * sizeof (TfgShapeText)];
+  char parameters[TFG_MAX_PARAMS_TEXT];
   TfgValue *output = NULL;
   va_list arguments;
 
@@ -113,24 +93,24 @@ tfg_onnx_dtype_of (TfgOnnxCall *call, TfgValue *value)
   return value != NULL ? call->builder->get_type (call->builder, value)->dtype : TFG_DTYPE_FLOAT32;
 }
 
-static TfgOnnxNumberText
+static TfgNumberText
 format_for (TfgDType dtype, double number)
 {
-  return tfg_onnx_format_number (tfg_dtype_is_float (dtype) ? TFG_SCALAR_FLOAT (number)
-                                                            : tfg_scalar_from_number (number));
+  return tfg_dialect_format_number (tfg_dtype_is_float (dtype) ? TFG_SCALAR_FLOAT (number)
+                                                               : tfg_scalar_from_number (number));
 }
 
 TfgValue *
 tfg_onnx_with (TfgOnnxCall *call, const char *name, TfgValue *value, double number)
 {
-  return tfg_onnx_apply (call, name, TFG_ON (value), "scalar=%s",
+  return tfg_onnx_apply (call, name, TFG_VALUES (value), "scalar=%s",
                          format_for (tfg_onnx_dtype_of (call, value), number).text);
 }
 
 TfgValue *
 tfg_onnx_from (TfgOnnxCall *call, const char *name, double number, TfgValue *value)
 {
-  return tfg_onnx_apply (call, name, TFG_ON (value), "scalar=%s;reverse=true",
+  return tfg_onnx_apply (call, name, TFG_VALUES (value), "scalar=%s;reverse=true",
                          format_for (tfg_onnx_dtype_of (call, value), number).text);
 }
 
@@ -140,7 +120,7 @@ tfg_onnx_keep (TfgOnnxCall *call, TfgValue *condition, TfgValue *value, double n
   TfgDType dtype = tfg_onnx_dtype_of (call, value);
 
   return tfg_onnx_cast (call,
-                        tfg_onnx_apply (call, "where", TFG_ON (condition, value), "scalar=%s",
+                        tfg_onnx_apply (call, "where", TFG_VALUES (condition, value), "scalar=%s",
                                         format_for (dtype, number).text),
                         dtype);
 }
@@ -150,7 +130,7 @@ tfg_onnx_clip (TfgOnnxCall *call, TfgValue *value, double low, double high)
 {
   TfgDType dtype = tfg_onnx_dtype_of (call, value);
 
-  return tfg_onnx_apply (call, "clip", TFG_ON (value), "min=%s;max=%s",
+  return tfg_onnx_apply (call, "clip", TFG_VALUES (value), "min=%s;max=%s",
                          low == -INFINITY ? "none" : format_for (dtype, low).text,
                          high == INFINITY ? "none" : format_for (dtype, high).text);
 }
@@ -199,7 +179,7 @@ tfg_onnx_float_table (TfgOnnxCall *call, const double *items, TfgShape shape, Tf
 TfgValue *
 tfg_onnx_fill (TfgOnnxCall *call, TfgShape shape, double number, TfgDType dtype)
 {
-  return tfg_onnx_apply (call, "full", TFG_ON_NOTHING, "shape=%s;value=%s;dtype=%s",
+  return tfg_onnx_apply (call, "full", TFG_NO_VALUES, "shape=%s;value=%s;dtype=%s",
                          TFG_SHAPE_TEXT (&shape), format_for (dtype, number).text,
                          tfg_dtype_get_name (dtype));
 }
@@ -207,7 +187,7 @@ tfg_onnx_fill (TfgOnnxCall *call, TfgShape shape, double number, TfgDType dtype)
 TfgValue *
 tfg_onnx_count (TfgOnnxCall *call, gint64 count, int axis, int ndim)
 {
-  TfgValue *numbers = tfg_onnx_apply (call, "arange", TFG_ON_NOTHING,
+  TfgValue *numbers = tfg_onnx_apply (call, "arange", TFG_NO_VALUES,
                                       "start=0;stop=%lld;dtype=int64", (long long) count);
 
   return tfg_onnx_align (call, numbers, axis, ndim);
@@ -218,7 +198,7 @@ tfg_onnx_cast (TfgOnnxCall *call, TfgValue *value, TfgDType dtype)
 {
   if (value == NULL || tfg_onnx_dtype_of (call, value) == dtype)
     return value;
-  return tfg_onnx_apply (call, "copy", TFG_ON (value), "dtype=%s", tfg_dtype_get_name (dtype));
+  return tfg_onnx_apply (call, "copy", TFG_VALUES (value), "dtype=%s", tfg_dtype_get_name (dtype));
 }
 
 TfgValue *
@@ -226,7 +206,7 @@ tfg_onnx_reshape (TfgOnnxCall *call, TfgValue *value, TfgShape shape)
 {
   if (value == NULL || tfg_shape_equal (tfg_onnx_shape_of (call, value), &shape))
     return value;
-  return tfg_onnx_apply (call, "reshape", TFG_ON (value), "shape=%s", TFG_SHAPE_TEXT (&shape));
+  return tfg_onnx_apply (call, "reshape", TFG_VALUES (value), "shape=%s", TFG_SHAPE_TEXT (&shape));
 }
 
 TfgValue *
@@ -234,7 +214,8 @@ tfg_onnx_broadcast (TfgOnnxCall *call, TfgValue *value, TfgShape shape)
 {
   if (tfg_shape_equal (tfg_onnx_shape_of (call, value), &shape))
     return value;
-  return tfg_onnx_apply (call, "broadcast_to", TFG_ON (value), "shape=%s", TFG_SHAPE_TEXT (&shape));
+  return tfg_onnx_apply (call, "broadcast_to", TFG_VALUES (value), "shape=%s",
+                         TFG_SHAPE_TEXT (&shape));
 }
 
 TfgValue *
@@ -244,9 +225,9 @@ tfg_onnx_transpose (TfgOnnxCall *call, TfgValue *value, TfgShape axes)
 
   for (int i = 0; i < axes.ndim; i++)
     moves |= axes.dims[i] != i;
-  return moves
-             ? tfg_onnx_apply (call, "transpose", TFG_ON (value), "axes=%s", TFG_SHAPE_TEXT (&axes))
-             : value;
+  return moves ? tfg_onnx_apply (call, "transpose", TFG_VALUES (value), "axes=%s",
+                                 TFG_SHAPE_TEXT (&axes))
+               : value;
 }
 
 TfgValue *
@@ -269,7 +250,7 @@ tfg_onnx_slice (TfgOnnxCall *call, TfgValue *value, int axis, gint64 begin, gint
 
   if (axis < shape->ndim && begin == 0 && end == shape->dims[axis])
     return value;
-  return tfg_onnx_apply (call, "slice", TFG_ON (value), "axes=%d;begin=%lld;end=%lld", axis,
+  return tfg_onnx_apply (call, "slice", TFG_VALUES (value), "axes=%d;begin=%lld;end=%lld", axis,
                          (long long) begin, (long long) end);
 }
 
@@ -277,8 +258,8 @@ TfgValue *
 tfg_onnx_pick (TfgOnnxCall *call, TfgValue *value, int axis, gint64 index)
 {
   return tfg_onnx_apply (call, "squeeze",
-                         TFG_ON (tfg_onnx_slice (call, value, axis, index, index + 1)), "axis=%d",
-                         axis);
+                         TFG_VALUES (tfg_onnx_slice (call, value, axis, index, index + 1)),
+                         "axis=%d", axis);
 }
 
 TfgValue *
@@ -296,7 +277,7 @@ tfg_onnx_pad (TfgOnnxCall *call,
     return value;
   befores.dims[axis] = before;
   afters.dims[axis] = after;
-  return tfg_onnx_apply (call, "pad", TFG_ON (value), "before=%s;after=%s;value=%s",
+  return tfg_onnx_apply (call, "pad", TFG_VALUES (value), "before=%s;after=%s;value=%s",
                          TFG_SHAPE_TEXT (&befores), TFG_SHAPE_TEXT (&afters),
                          format_for (tfg_onnx_dtype_of (call, value), fill).text);
 }
@@ -314,11 +295,11 @@ tfg_onnx_align (TfgOnnxCall *call, TfgValue *value, int axis, int ndim)
 TfgValue *
 tfg_onnx_take (TfgOnnxCall *call, TfgValue *value, TfgValue *indices, int axis)
 {
-  return tfg_onnx_apply (call, "take", TFG_ON (value, indices), "axis=%d", axis);
+  return tfg_onnx_apply (call, "take", TFG_VALUES (value, indices), "axis=%d", axis);
 }
 
 TfgValue *
-tfg_onnx_join (TfgOnnxCall *call, TfgOnnxValues values, int axis)
+tfg_onnx_join (TfgOnnxCall *call, TfgValues values, int axis)
 {
   return values.length == 1 ? values.items[0]
                             : tfg_onnx_apply (call, "concatenate", values, "axis=%d", axis);
@@ -329,6 +310,6 @@ tfg_onnx_reduce (TfgOnnxCall *call, const char *name, TfgValue *value, TfgShape 
 {
   if (axes.ndim == 0)
     return value;
-  return tfg_onnx_apply (call, name, TFG_ON (value), "axis=%s;keepdims=%d", TFG_SHAPE_TEXT (&axes),
-                         keep != FALSE);
+  return tfg_onnx_apply (call, name, TFG_VALUES (value), "axis=%s;keepdims=%d",
+                         TFG_SHAPE_TEXT (&axes), keep != FALSE);
 }

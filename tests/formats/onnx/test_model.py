@@ -190,6 +190,35 @@ def test_integer_products_are_exact_beyond_float32():
     assert_same(product, a.astype("i4") @ b.astype("i4"))
 
 
+@pytest.mark.parametrize(
+    ("x", "weight", "window"),
+    [
+        ((2, 160, 6, 7), (8, 160, 3, 3), {"pads": [1, 1, 1, 1]}),
+        ((1, 6, 7, 8), (4, 3, 2, 3), {"group": 2, "strides": [2, 3], "pads": [3, 0, 1, 4]}),
+        ((1, 4, 5, 1), (4, 1, 3, 2), {"group": 4, "dilations": [3, 2], "pads": [2, 2, 4, 1]}),
+        ((1, 2, 1, 3), (1, 2, 3, 1), {"strides": [2, 1], "pads": [4, 0, 4, 0]}),
+        ((1, 1, 7, 7), (1, 1, 1, 1), {"pads": [2**16, 1, 1, 1]}),
+        ((0, 1, 3, 3), (2, 1, 2, 2), {"pads": [0, 0, 0, 0]}),
+    ],
+)
+def test_integer_convolutions_are_exact_products(x, weight, window):
+    random = np.random.default_rng(0)
+    x, weight = (random.integers(200, 256, shape, "uint8") for shape in (x, weight))
+    (top, left, bottom, right), n_groups = window["pads"], window.get("group", 1)
+    (down, across), (tall, wide) = (window.get(key, [1, 1]) for key in ("strides", "dilations"))
+    padded = np.pad(x.astype("int32") - 3, [(0, 0), (0, 0), (top, bottom), (left, right)])
+    span = (weight.shape[2] - 1) * tall + 1, (weight.shape[3] - 1) * wide + 1
+    windows = np.lib.stride_tricks.sliding_window_view(padded, span, (2, 3))
+    groups = np.split(windows[:, :, ::down, ::across, ::tall, ::wide], n_groups, 1)
+    filters = np.split(weight.astype("int32"), n_groups)
+    sums = [np.einsum("nchwij,mcij->nmhw", *pair) for pair in zip(groups, filters, strict=True)]
+
+    convolution = load([node("ConvInteger", "x w z", "y", **window)], w=weight, z=np.uint8(3))
+    assert_same(convolution.run(x)["y"], np.concatenate(sums, 1))
+    plan = convolution.symbol.bind({"x": x, **convolution.get_parameters().arrays})
+    assert "convolution" not in plan.describe_plan()
+
+
 def test_loading_and_running_asynchronously(tmp_path):
     (path := tmp_path / "dense.onnx").write_bytes(DENSE)
     loaded = finish(
