@@ -6,10 +6,8 @@
 #include "tfg-scheduler-private.h"
 
 /* With several ranges for each worker, one that starts late or loses its core delays little. */
-#define RANGES_PER_LANE 4
+#define RANGES_PER_LANE 16
 
-/* Of a task that a waiting thread helps with. It must soon be back, for a time-out or a signal. */
-#define SHORT_TASK_COST (1 << 24)
 #define MAX_SHARES 16
 
 /* Neighbouring slices. A core starts on the same share of one task after another, and so finds its
@@ -17,6 +15,7 @@
 typedef struct
 {
   _Alignas(TFG_CACHE_LINE) _Atomic gint64 next;
+  gint64 begin;
   gint64 end;
 } Share;
 
@@ -28,6 +27,7 @@ typedef struct
   Share *shares;
   guint n_shares;
   gboolean is_short;
+  gboolean goes_backwards;
   const TfgTaskProfile *profile;
 
   /* Changed under the scheduler's lock. Listed while it has open lanes. */
@@ -68,7 +68,8 @@ run_slices (Split *split, guint lane, guint first_share)
 
       while ((slice = atomic_fetch_add_explicit (&share->next, 1, memory_order_relaxed)) <
              share->end)
-        split->func (slice, lane, split->data);
+        split->func (split->goes_backwards ? share->begin + share->end - 1 - slice : slice, lane,
+                     split->data);
     }
 }
 
@@ -126,8 +127,10 @@ wait_for_helpers (Split *split)
   tfg_unlock ();
 }
 
-void
-tfg_parallel_for (gint64 n_slices, guint n_lanes, TfgSliceFunc func, gpointer data)
+/* If it @may_turn, a split starts where the one before it ended. What that one touched last is
+ * still in the cache, even if its arrays as a whole do not fit. */
+static void
+run_split (gint64 n_slices, guint n_lanes, gboolean may_turn, TfgSliceFunc func, gpointer data)
 {
   guint width = tfg_parallel_get_width ();
   Share shares[MAX_SHARES];
@@ -149,15 +152,17 @@ tfg_parallel_for (gint64 n_slices, guint n_lanes, TfgSliceFunc func, gpointer da
   split.n_shares = MIN (split.n_lanes, MAX_SHARES);
   for (guint i = 0; i < split.n_shares; i++)
     {
-      atomic_init (&shares[i].next, n_slices * i / split.n_shares);
+      shares[i].begin = n_slices * i / split.n_shares;
+      atomic_init (&shares[i].next, shares[i].begin);
       shares[i].end = n_slices * (i + 1) / split.n_shares;
     }
 
-  /* The cost of a bulk says only whether it is worth handing over. */
   const TfgRawTask *task = tfg_current_thread->work;
-  split.is_short = task != NULL && task->bulk == NULL && task->cost <= SHORT_TASK_COST;
+  split.is_short = task != NULL && tfg_task_is_short (task);
   split.profile = tfg_profile_get_running ();
   tfg_lock ();
+  split.goes_backwards = may_turn && !tfg_scheduler.workers.went_backwards;
+  tfg_scheduler.workers.went_backwards = split.goes_backwards;
   guint share = take_share_locked (&split);
   tfg_list_append (&tfg_scheduler.workers.splits, &split.link);
   tfg_scheduler.workers.n_open_lanes += split.n_lanes - 1;
@@ -171,21 +176,36 @@ tfg_parallel_for (gint64 n_slices, guint n_lanes, TfgSliceFunc func, gpointer da
   wait_for_helpers (&split);
 }
 
+void
+tfg_parallel_for (gint64 n_slices, guint n_lanes, TfgSliceFunc func, gpointer data)
+{
+  run_split (n_slices, n_lanes, FALSE, func, data);
+}
+
 typedef struct
 {
   TfgRangeFunc func;
   gpointer data;
   gint64 length;
-  gint64 step;
+  gint64 grain;
+  gint64 n_grains;
+  gint64 n_ranges;
 } Ranges;
+
+static gint64
+find_start (const Ranges *ranges, gint64 slice)
+{
+  gint64 each = ranges->n_grains / ranges->n_ranges, rest = ranges->n_grains % ranges->n_ranges;
+
+  return MIN ((each * slice + rest * slice / ranges->n_ranges) * ranges->grain, ranges->length);
+}
 
 static void
 run_range (gint64 slice, guint lane, gpointer data)
 {
   const Ranges *ranges = data;
-  gint64 begin = slice * ranges->step;
 
-  ranges->func (begin, MIN (begin + ranges->step, ranges->length), ranges->data);
+  ranges->func (find_start (ranges, slice), find_start (ranges, slice + 1), ranges->data);
 }
 
 void
@@ -203,8 +223,8 @@ tfg_parallel_range (gint64 length, gint64 grain, TfgRangeFunc func, gpointer dat
 
   guint width = tfg_parallel_get_width ();
   gint64 n_grains = (length - 1) / grain + 1;
-  gint64 grains_per_range = (n_grains - 1) / ((gint64) width * RANGES_PER_LANE) + 1;
-  Ranges ranges = { func, data, length, grains_per_range * grain };
+  Ranges ranges = { func,  data,     length,
+                    grain, n_grains, MIN (n_grains, (gint64) width * RANGES_PER_LANE) };
 
-  tfg_parallel_for ((n_grains - 1) / grains_per_range + 1, width, run_range, &ranges);
+  run_split (ranges.n_ranges, width, TRUE, run_range, &ranges);
 }

@@ -30,6 +30,10 @@ typedef struct
   /* The wait, if any, whose thread takes slices in place of a worker. */
   TfgWait *stand_in;
   gboolean stand_in_is_free;
+  /* The last wait was for the one task that had just been pushed, so the next probably is too. */
+  gboolean expects_wait;
+  /* The last split ran its slices from the last to the first. */
+  gboolean went_backwards;
 
   guint limit;
   guint n_threads;
@@ -222,6 +226,14 @@ void tfg_workers_wake_all_locked (void);
 void tfg_workers_request_trim (void);
 /* Lends a waiting thread to the workers for a moment. FALSE if it may as well sleep. */
 gboolean tfg_workers_stand_in_locked (TfgWait *wait);
+
+/* Of a task that a waiting thread runs or helps with. It must soon be back, for a time-out or a
+ * signal. The cost of a bulk says only whether it is worth handing over. */
+static inline gboolean
+tfg_task_is_short (const TfgRawTask *task)
+{
+  return task->bulk == NULL && task->stream == NULL && task->cost <= 1 << 24;
+}
 
 /* tfg-parallel.c */
 void tfg_parallel_help_locked (void);

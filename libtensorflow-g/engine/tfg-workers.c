@@ -21,6 +21,14 @@ has_work (void)
   return workers->n_open_lanes > 0 || has_ready_task ();
 }
 
+/* Whether the only work is a task that a waiting thread may run. */
+static gboolean
+has_lone_short_task (void)
+{
+  return workers->ready.length == 1 && tfg_scheduler.n_running == 0 &&
+         tfg_task_is_short (tfg_ready_queue_peek (&workers->ready));
+}
+
 static guint
 count_awake (void)
 {
@@ -120,6 +128,7 @@ run_task_locked (Contention *contention)
 {
   TfgRawTask *task = tfg_ready_queue_peek (&workers->ready);
 
+  workers->expects_wait = FALSE;
   tfg_raw_task_prefetch (task->soon);
   tfg_scheduler_work_locked (task);
 
@@ -201,17 +210,22 @@ tfg_workers_balance_locked (guint demand)
   while (workers->n_searching < demand && rouse_one ())
     ;
 
+  /* A task is left to the wait that is expected. If none comes, a worker finds it at the end of its
+   * spin, which is about as soon as a sleeper would have been woken. */
+  guint has_news = demand > 0 && !(workers->expects_wait && tfg_scheduler.n_pending == 1 &&
+                                   has_lone_short_task ());
+
   if (workers->n_searching > 0 &&
-      atomic_load_explicit (&tfg_scheduler.work_hint, memory_order_relaxed) != (demand > 0))
-    atomic_store_explicit (&tfg_scheduler.work_hint, demand > 0, memory_order_relaxed);
+      atomic_load_explicit (&tfg_scheduler.work_hint, memory_order_relaxed) != has_news)
+    atomic_store_explicit (&tfg_scheduler.work_hint, has_news, memory_order_relaxed);
 
   if (G_UNLIKELY (workers->n_threads == 0 && demand > 0))
     tfg_scheduler_do_without_threads_locked ();
 }
 
 /* Putting the waiter to sleep, waking a worker on its core and waking the waiter again takes longer
- * than many tasks do. The waiter runs only slices, which never block, and only while the tasks
- * leave a worker over. */
+ * than many tasks do. The waiter runs only short built-in tasks and their slices, which never
+ * block, and only while the tasks leave a worker over. */
 gboolean
 tfg_workers_stand_in_locked (TfgWait *wait)
 {
@@ -223,8 +237,10 @@ tfg_workers_stand_in_locked (TfgWait *wait)
     return FALSE;
 
   workers->stand_in = wait;
-  workers->stand_in_is_free = workers->n_open_lanes == 0;
-  if (workers->stand_in_is_free)
+  workers->stand_in_is_free = workers->n_open_lanes == 0 && !has_lone_short_task ();
+  if (has_lone_short_task ())
+    tfg_scheduler_run_built_in_locked (tfg_ready_queue_peek (&workers->ready));
+  else if (workers->stand_in_is_free)
     {
       tfg_unlock ();
       is_useful = tfg_thread_spin_until (&tfg_scheduler.stand_in_hint, TRUE);

@@ -221,12 +221,11 @@ split_in_two (TfgRawTask *task, GError **error)
 {
   Meeting *meeting = *(Meeting **) task->payload;
 
-  g_assert_true (g_thread_self () != meeting->waiter);
   tfg_parallel_for (2, 2, meet_and_look_for_waiter, meeting);
   return TRUE;
 }
 
-/* The second slice goes to the waiter or to the other worker, whichever comes first. */
+/* The task and its second slice go to the waiter or to a worker, whichever comes first. */
 static gboolean
 waiter_takes_slice (gint64 cost)
 {
@@ -256,6 +255,63 @@ test_waiter_helps_only_short_tasks (void)
     g_assert_cmpint (g_get_monotonic_time (), <, deadline);
   for (guint i = 0; i < 100; i++)
     g_assert_false (waiter_takes_slice (G_MAXINT32));
+}
+
+typedef struct
+{
+  GThread *thread;
+  Counter n_runs;
+} Runner;
+
+static gboolean
+note_runner (TfgRawTask *task, GError **error)
+{
+  Runner *runner = *(Runner **) task->payload;
+
+  runner->thread = g_thread_self ();
+  counter_add (&runner->n_runs);
+  return TRUE;
+}
+
+static void
+push_short_task (Runner *runner)
+{
+  static const TfgRawTaskClass klass = { note_runner };
+  TfgRawTask *task =
+      tfg_raw_task_new (&klass, "short", tfg_context_get_default (), 0, sizeof (Runner *));
+
+  *(Runner **) task->payload = runner;
+  task->cost = TFG_INLINE_COST + 1;
+  g_assert_true (tfg_raw_task_push (task, NULL));
+}
+
+static void
+test_task_runs_without_the_expected_wait (void)
+{
+  g_auto (Setting) workers = set_for_now ("workers", 2);
+  gint64 deadline = g_get_monotonic_time () + 20 * G_TIME_SPAN_SECOND;
+  Runner runner = { 0 };
+
+  if (skip_if_naive ())
+    return;
+
+  for (guint round = 0; round < 20; round++)
+    {
+      do
+        {
+          g_assert_cmpint (g_get_monotonic_time (), <, deadline);
+          push_short_task (&runner);
+          wait_all ();
+        }
+      while (runner.thread != g_thread_self ());
+
+      guint n_runs = counter_get (&runner.n_runs);
+
+      push_short_task (&runner);
+      counter_wait (&runner.n_runs, n_runs + 1);
+      g_assert_true (runner.thread != g_thread_self ());
+      wait_all ();
+    }
 }
 
 static gboolean
@@ -465,6 +521,8 @@ main (int argc, char **argv)
   g_test_add_func ("/engine/slices-overlap-on-distinct-lanes",
                    test_slices_overlap_on_distinct_lanes);
   g_test_add_func ("/engine/waiter-helps-only-short-tasks", test_waiter_helps_only_short_tasks);
+  g_test_add_func ("/engine/task-runs-without-the-expected-wait",
+                   test_task_runs_without_the_expected_wait);
   g_test_add_func ("/engine/ranges-cover-once", test_ranges_cover_once);
   g_test_add_data_func ("/engine/random-programs-match-a-sequential-run/1-worker",
                         GUINT_TO_POINTER (1), test_random_programs_match_a_sequential_run);
