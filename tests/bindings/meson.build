@@ -4,6 +4,7 @@ gjs_tests += files(
   'js/test-signals.js',
   'js/test-tasks.js',
   'js/test-arguments.js',
+  'js/test-collector.js',
   'js/test-custom-op.js',
   'js/test-custom-op-errors.js',
   'js/test-custom-op-memory.js',
