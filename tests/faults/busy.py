@@ -1,4 +1,4 @@
-"""Usage: busy.py ENDING SEED. Keeps the library busy, and ends in one way at a random moment."""
+"""Usage: busy.py ENDING SEED FOLDER. Keeps the library busy, and ends in one way at a random moment."""
 
 import os
 import random
@@ -61,9 +61,7 @@ for _ in range(chance.randrange(3) if ending != "fork" else 0):
     threading.Thread(target=work_for_ever, args=[chance.random()], daemon=True).start()
 
 if ending == "interrupt":
-    # PyGObject aborts if Ctrl-C comes while it makes a class, at the first use of its type.
-    work(random.Random(0), 60)
-    threading.Timer(chance.random() / 20, os.kill, [os.getpid(), signal.SIGINT]).start()
+    threading.Timer(chance.random() ** 2 / 5, os.kill, [os.getpid(), signal.SIGINT]).start()
     work_for_ever(chance.random())
 work(chance, chance.randrange(40))
 if ending == "fork":

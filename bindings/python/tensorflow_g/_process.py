@@ -1,4 +1,4 @@
-"""What the engine needs when the process forks or exits."""
+"""What the process needs to fork, to exit and to be interrupted safely."""
 
 import atexit
 import os
@@ -6,10 +6,33 @@ import signal
 import sys
 import threading
 
-from gi.repository import GLib
+import gi.module
+from gi.repository import Gio, GLib
 
 from ._introspected import raw
 from ._messages import localize
+
+
+def make_classes() -> None:
+    """Makes the classes that PyGObject would make when a call first returns one of their objects.
+
+    It aborts if Ctrl-C comes while it does that.
+    """
+    for info in gi.Repository.get_default().get_infos("Tfg"):
+        if isinstance(info, gi.module.RegisteredTypeInfo) and info.get_type_name() is not None:
+            getattr(raw, info.get_name())
+    for module, name in (Gio, "Cancellable"), (Gio, "File"), (Gio, "Task"), (GLib, "Bytes"):
+        getattr(module, name)
+    # The class of local files is private. The default Vfs would load GIO's modules.
+    Gio.Vfs.get_local().get_file_for_path("/")
+
+
+def _keep_work_off_engine_threads() -> None:
+    # Daemon threads and later exit handlers may push on. The engine's threads outlive the
+    # interpreter, and PyGObject crashes if they touch one of its objects then.
+    raw.Engine.get_default().props.kind = raw.EngineKind.NAIVE
+    # Unlike a second shutdown, this wait involves no other rank.
+    raw.prepare_fork()
 
 
 def _shut_down() -> None:
@@ -29,6 +52,7 @@ def _shut_down() -> None:
             file=sys.stderr,
         )
     finally:
+        _keep_work_off_engine_threads()
         if take_over:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 

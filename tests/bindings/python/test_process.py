@@ -122,6 +122,42 @@ def test_exit_while_ten_threads_compute(kind):
     assert output_of(script, TFG_ENGINE_TYPE=kind) == ""
 
 
+def test_work_of_a_later_exit_handler_ends_before_the_interpreter():
+    script = """
+        import atexit, threading
+        class Late(Tfg.CustomOp):
+            def do_forward(self, call):
+                print(threading.current_thread().name, call.get_input(0)[0, 0].item())
+        def push():
+            x = Tfg.ones((500, 500))
+            Late()(x @ x)
+    """
+    prelude = "import atexit; atexit.register(lambda: push())\n" + GI_IMPORT
+    assert output_of(script, prelude=prelude) == "MainThread 500.0"
+
+
+def test_no_call_makes_a_class_that_ctrl_c_could_interrupt(tmp_path):
+    script = f"""
+        import gi.module
+        from gi.repository import GLib
+        made = []
+        def note(original):
+            return lambda owner, name, *rest: (made.append(name), original(owner, name, *rest))[1]
+        gi.module.GObjectMeta.__init__ = note(gi.module.GObjectMeta.__init__)
+        gi.module.StructMeta.__init__ = note(gi.module.StructMeta.__init__)
+        x = Tfg.ones(2)
+        Tfg.save("{tmp_path}/x.npz", dict(x=x))
+        x.to_bytes(), Tfg.OperatorInfo.lookup("sum").list_parameters()
+        Tfg.SymbolTypes.new(Tfg.sym.variable("x")), Tfg.Sgd.new(0.1, 0)
+        results = []
+        x.wait_async(None, lambda _, result: results.append(result))
+        while not results:
+            GLib.main_context_default().iteration(True)
+        print([name for name in made if name != "MainContext"])
+    """
+    assert output_of(script) == "[]"
+
+
 def test_child_of_a_fork_sees_pending_results_and_computes():
     script = """
         import os, sys
