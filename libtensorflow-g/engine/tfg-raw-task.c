@@ -118,6 +118,27 @@ tfg_raw_task_restock_locked (TfgThread *thread, guint size_class)
 }
 
 void
+tfg_raw_task_return_stock_locked (TfgThread *thread)
+{
+  for (guint size_class = 0; size_class < TFG_N_TASK_CLASSES; size_class++)
+    {
+      TfgTaskCache *own = &thread->task_caches[size_class];
+
+      if (own->length > collected[size_class].length)
+        {
+          TfgTaskCache fewer = collected[size_class];
+
+          collected[size_class] = *own;
+          *own = fewer;
+        }
+      for (guint i = 0; i < own->length; i++)
+        g_aligned_free (own->tasks[i]);
+      g_free (own->tasks);
+      *own = (TfgTaskCache){ 0 };
+    }
+}
+
+void
 tfg_raw_task_clear_unrun (TfgRawTask *self)
 {
   if (self->klass->clear != NULL)

@@ -203,6 +203,8 @@ tfg_raw_task_prefetch (const void *task)
 void tfg_raw_task_free_locked (TfgRawTask *self);
 void tfg_raw_tasks_free_locked (TfgRawTask *const *tasks, guint n_tasks);
 void tfg_raw_task_restock_locked (TfgThread *thread, guint size_class);
+/* For a thread that ends; its record may lie unused for ever. */
+void tfg_raw_task_return_stock_locked (TfgThread *thread);
 void tfg_raw_task_clear_unrun (TfgRawTask *self);
 /* Frees a task that was never entered. */
 void tfg_raw_task_discard (TfgRawTask *self);

@@ -32,6 +32,7 @@ give_up_record (gpointer data)
 
   tfg_lock ();
   tfg_bulk_close_own_locked (self);
+  tfg_raw_task_return_stock_locked (self);
   if (self->n_deferred == 0)
     tfg_list_append (&unused_records, &self->link);
   tfg_unlock ();

@@ -1,10 +1,14 @@
-"""Everything at once, for a long time; soak/soak.c asserts each result and that nothing hangs."""
+"""Everything at once, for a long time. tests/custom/programs.c asserts each result."""
 
+import contextlib
+import faulthandler
 import os
+import select
 import statistics
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections import namedtuple
 from pathlib import Path
 
 import pytest
@@ -12,48 +16,96 @@ from support import PATIENCE
 
 SOAK = Path(__file__).with_name("soak")
 BUILT = Path(os.environ["TFG_BUILD_DIR"], "tests", "faults", "soak")
-HOSTS = [[sys.executable, SOAK / "soak.py"], ["gjs", "-m", SOAK / "soak.js"]]
+HOSTS = {"python": [sys.executable, SOAK / "soak.py"], "js": ["gjs", "-m", SOAK / "soak.js"]}
+MIB = 2**20
+
+Report = namedtuple("Report", ["n_tasks", "resident", "allocated"])
 
 
-def soak(host, seconds, folder):
-    """Gives the number of tasks, and the resident memory after each round."""
-    paths = {name: f"{BUILT}:{os.environ[name]}" for name in ["GI_TYPELIB_PATH", "LD_LIBRARY_PATH"]}
-    process = subprocess.run(
-        [*host, str(seconds), "1", folder],
-        capture_output=True,
-        check=False,
-        env=os.environ | paths,
-        text=True,
-        timeout=seconds + 4 * PATIENCE,
-    )
-    assert (process.returncode, process.stderr) == (0, ""), process.stdout[-300:]
-    n_tasks, resident = zip(
-        *(map(int, line.split()) for line in process.stdout.splitlines()), strict=True
-    )
-    return n_tasks[-1], resident
+class Host:
+    """A process of soak.py or soak.js."""
+
+    def __init__(self, name, folder, stack):
+        paths = {
+            key: f"{BUILT}:{os.environ[key]}" for key in ["GI_TYPELIB_PATH", "LD_LIBRARY_PATH"]
+        }
+        self.name, self.reports, self.errors = name, [], folder / "errors"
+        self.process = stack.enter_context(
+            subprocess.Popen(
+                [*HOSTS[name], "1", folder],
+                bufsize=0,
+                env=os.environ | paths,
+                stderr=stack.enter_context(self.errors.open("w")),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
+        )
+        stack.callback(self.process.kill)
+
+    def start(self, n_runs):
+        self.process.stdin.write(b"%d\n" % n_runs)
+
+    def collect(self, n_runs):
+        patience = (3 + n_runs) * PATIENCE
+        assert select.select([self.process.stdout], [], [], patience)[0], f"{self.name} hangs"
+        line = self.process.stdout.readline()
+        assert line[:1].isdigit(), f"{self.name}: {line} {self.errors.read_text()}"
+        self.reports.append(Report(*map(int, line.split())))
+
+    def end(self):
+        self.process.stdin.close()
+        assert (self.process.wait(PATIENCE), self.errors.read_text()) == (0, "")
 
 
-@pytest.mark.parametrize("host", HOSTS, ids=["python", "js"])
-def test_briefly(host, tmp_path):
-    n_tasks, _ = soak(host, 0, tmp_path)
-    assert n_tasks > 10**5
+def soak(folders, seconds, n_tasks, n_runs, n_reports):
+    """Runs both hosts side by side until each of these minimums is met, and gives their reports."""
+    end = time.monotonic() + seconds
+    with contextlib.ExitStack() as stack:
+        hosts = [Host(name, folders.mktemp(name), stack) for name in HOSTS]
+        while (
+            len(hosts[0].reports) < n_reports
+            or time.monotonic() < end
+            or sum(host.reports[-1].n_tasks for host in hosts) < n_tasks
+        ):
+            for host in hosts:
+                host.start(n_runs)
+            for host in hosts:
+                host.collect(n_runs)
+        for host in hosts:
+            host.end()
+    return {host.name: host.reports for host in hosts}
+
+
+def test_briefly(tmp_path_factory):
+    for reports in soak(tmp_path_factory, 0, 0, n_runs=1, n_reports=1).values():
+        assert reports[0].n_tasks > 10**5
+
+
+def early_and_late(sizes):
+    """The medians of the second quarter and of the last."""
+    quarter = len(sizes) // 4
+    return statistics.median(sizes[quarter : 2 * quarter]), statistics.median(sizes[-quarter:])
 
 
 @pytest.mark.full
 def test_at_length(tmp_path_factory):
-    # The engine's caches of task blocks are bounded, but take minutes to fill.
-    minutes = int(os.environ.get("TFG_TEST_SOAK_MINUTES", 0))
-    if minutes == 0:
-        pytest.skip("runs only with TFG_TEST_SOAK_MINUTES set")
-    folders = [tmp_path_factory.mktemp("soak") for _ in HOSTS]
-    with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(soak, HOSTS, [60 * minutes] * 2, folders))
+    faulthandler.cancel_dump_traceback_later()
+    minutes = int(os.environ.get("TFG_TEST_SOAK_MINUTES", 2))
+    start = time.monotonic()
+    hosts = soak(tmp_path_factory, 60 * minutes, 5 * 10**6 * minutes, min(2 * minutes, 20), 12)
+    print(f"\n{(time.monotonic() - start) / 60:.1f} minutes")
 
-    growths = []
-    for n_tasks, resident in runs:
-        quarter = len(resident) // 4
-        early, late = map(statistics.median, [resident[quarter : 2 * quarter], resident[-quarter:]])
-        print(f"{n_tasks} tasks; {early / 2**20:.0f} MiB early, and {late / 2**20:.0f} MiB late")
-        growths.append(late - (1.1 * early + 2**23))
-    assert max(growths) < 0
-    assert sum(n_tasks for n_tasks, _ in runs) >= 10**8 or minutes < 20
+    growing = []
+    for name, reports in hosts.items():
+        n_tasks, resident, allocated = zip(*reports, strict=True)
+        print(f"{name}: {n_tasks[-1]} tasks")
+        # Resident memory also has the allocators' free space, which follows the load.
+        for what, sizes, factor, slack in [
+            ("resident", resident, 1.1, 8 * MIB),
+            ("allocated", allocated, 1, 2 * MIB),
+        ]:
+            early, late = early_and_late(sizes)
+            print(f"{name}: {early / MIB:.1f} MiB {what} early, and {late / MIB:.1f} MiB late")
+            if late >= factor * early + slack:
+                growing.append(f"{name}, {what}: {[round(size / MIB, 1) for size in sizes]}")
+    assert not growing

@@ -2,7 +2,11 @@
 
 #include <glib.h>
 
-/* Runs rounds of random programs on other threads, and prints "TASKS RESIDENT_BYTES" after each.
- * The script registers "soak.script", and runs its main loop until the soak has ended. */
-void soak_start (double seconds, guint32 seed, const char *folder);
-gboolean soak_is_running (void);
+/* The script registers "soak.script" first. */
+void soak_set_up (guint32 seed, const char *folder);
+
+/* Runs random programs on other threads for about a second, and the main loop on this one. */
+void soak_run (void);
+
+/* Lets the engine come to rest, and prints "TASKS RESIDENT_BYTES ALLOCATED_BYTES". */
+void soak_report (void);

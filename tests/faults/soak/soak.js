@@ -1,6 +1,6 @@
-// Usage: soak.js SECONDS SEED FOLDER
+// Usage: soak.js SEED FOLDER. Each line of its input is a number of runs, to be followed by a report.
 
-import GLib from 'gi://GLib';
+import Gio from 'gi://Gio';
 import GObject from 'gi://GObject';
 import Soak from 'gi://Soak?version=1.0';
 import System from 'system';
@@ -12,9 +12,16 @@ const Copy = GObject.registerClass(class extends Tfg.CustomOp {
     }
 });
 
-const [seconds, seed, folder] = System.programArgs;
+const [seed, folder] = System.programArgs;
+const input = Gio.DataInputStream.new(Gio.UnixInputStream.new(0, false));
 
 Tfg.CustomOp.register('soak.script', () => new Copy());
-Soak.start(Number(seconds), Number(seed), folder);
-while (Soak.is_running())
-    GLib.MainContext.default().iteration(true);
+Soak.set_up(Number(seed), folder);
+for (let line; (line = input.read_line_utf8(null)[0]) !== null;) {
+    for (let run = 0; run < Number(line); run++) {
+        Soak.run();
+        // Left to itself, GJS keeps ten seconds of wrappers, however many that is on this machine.
+        System.gc();
+    }
+    Soak.report();
+}

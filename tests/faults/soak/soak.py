@@ -1,11 +1,11 @@
-"""Usage: soak.py SECONDS SEED FOLDER"""
+"""Usage: soak.py SEED FOLDER. Each line of its input is a number of runs, to be followed by a report."""
 
 import sys
 
 import gi
 
 gi.require_version("Soak", "1.0")
-from gi.repository import GLib, Soak
+from gi.repository import Soak
 from tensorflow_g import Tfg
 
 
@@ -15,6 +15,8 @@ class Copy(Tfg.CustomOp):
 
 
 Tfg.CustomOp.register("soak.script", Copy)
-Soak.start(float(sys.argv[1]), int(sys.argv[2]), sys.argv[3])
-while Soak.is_running():
-    GLib.MainContext.default().iteration(True)
+Soak.set_up(int(sys.argv[1]), sys.argv[2])
+for line in sys.stdin:
+    for _ in range(int(line)):
+        Soak.run()
+    Soak.report()
