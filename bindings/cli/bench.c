@@ -31,7 +31,7 @@ invent_input (TfgModel *model,
 {
   TfgContext *context = tfg_model_get_context (model);
   TfgDType dtype = tfg_port_has_dtype (port) ? tfg_port_get_dtype (port) : TFG_DTYPE_FLOAT32;
-  g_autoptr (TfgNDArray) array = strstr (tfg_dtype_get_name (dtype), "float") != NULL
+  g_autoptr (TfgNDArray) array = is_float_dtype (dtype)
                                      ? tfg_random_uniform (dims, ndim, 0, 1, dtype, context, error)
                                      : tfg_ones (dims, ndim, dtype, context, error);
 

@@ -68,7 +68,10 @@ void add_strings (JsonObject *object, const char *key, const char *const *string
 JsonObject *report_array (Report *self, JsonArray *list, const char *name, TfgNDArray *array);
 void report_arrays (Report *self, TfgBundle *bundle);
 
+/* names.c */
+
 const char *get_enum_nick (GType type, int value);
+gboolean is_float_dtype (TfgDType dtype);
 gboolean has_suffix (const char *path, const char *suffix);
 
 /* "cpu", "gpu" or either with an index, as in "gpu:1". */

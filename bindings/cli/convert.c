@@ -15,12 +15,6 @@ static const GOptionEntry options[] = {
 };
 
 static gboolean
-is_float (TfgDType dtype)
-{
-  return strstr (tfg_dtype_get_name (dtype), "float") != NULL;
-}
-
-static gboolean
 parse_options (TfgBundleFormat *format, TfgDType *dtype, GError **error)
 {
   g_autoptr (GEnumClass) formats = g_type_class_ref (TFG_TYPE_BUNDLE_FORMAT);
@@ -30,7 +24,8 @@ parse_options (TfgBundleFormat *format, TfgDType *dtype, GError **error)
   if (value == NULL)
     return refuse_usage (error, _ ("“%s” is not a format"), format_name);
   *format = value->value;
-  if (dtype_name != NULL && (!tfg_dtype_parse (dtype_name, dtype, NULL) || !is_float (*dtype)))
+  if (dtype_name != NULL &&
+      (!tfg_dtype_parse (dtype_name, dtype, NULL) || !is_float_dtype (*dtype)))
     return refuse_usage (error, _ ("“%s” is not a dtype of floats"), dtype_name);
   return TRUE;
 }
@@ -47,7 +42,7 @@ cast_arrays (TfgBundle *source, TfgDType dtype, GError **error)
   for (gsize i = 0; i < n_arrays; i++)
     {
       g_autoptr (TfgNDArray) array =
-          dtype_name != NULL && is_float (tfg_ndarray_get_dtype (arrays[i]))
+          dtype_name != NULL && is_float_dtype (tfg_ndarray_get_dtype (arrays[i]))
               ? tfg_ndarray_astype (arrays[i], dtype, error)
               : g_object_ref (arrays[i]);
 

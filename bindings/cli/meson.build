@@ -8,6 +8,7 @@ cli_sources = files(
   'inspect.c',
   'main.c',
   'model.c',
+  'names.c',
   'ops.c',
   'report.c',
   'run.c',

@@ -15,8 +15,7 @@ static gboolean
 add_values (JsonObject *object, TfgNDArray *array, GError **error)
 {
   TfgDType dtype = tfg_ndarray_get_dtype (array);
-  gboolean is_exact =
-      strstr (tfg_dtype_get_name (dtype), "float") == NULL && dtype != TFG_DTYPE_UINT64;
+  gboolean is_exact = !is_float_dtype (dtype) && dtype != TFG_DTYPE_UINT64;
   g_autoptr (TfgNDArray) wide =
       tfg_ndarray_astype (array, is_exact ? TFG_DTYPE_INT64 : TFG_DTYPE_FLOAT64, error);
   g_autoptr (GBytes) bytes = wide != NULL ? tfg_ndarray_to_bytes (wide, error) : NULL;

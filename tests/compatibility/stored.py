@@ -3,10 +3,12 @@
 A new version of a format gets a new file, and test_stored.py a case for it.
 """
 
+import pickle
 import sys
 from pathlib import Path
 
 import numpy as np
+import tensorflow_g.mxnet as mx
 from tensorflow_g import Tfg
 
 STORED = Path(__file__).with_name("stored")
@@ -56,6 +58,13 @@ def write_sparse(path):
     Tfg.save(path, {kind: dense.to_storage(kind) for kind in ["csr", "row_sparse"]})
 
 
+def write_pickle(path):
+    """A pickle names the package's private functions that rebuild its objects."""
+    matrix = mx.nd.array(WEIGHT, mx.cpu(1))
+    symbol = mx.sym.relu(mx.sym.var("x"))
+    path.write_bytes(pickle.dumps([matrix, matrix.tostype("csr"), symbol]))
+
+
 WRITERS = {
     "arrays-1.npz": lambda path: Tfg.save(path, ARRAYS),
     "arrays-1.params": lambda path: Tfg.save(path, ARRAYS),
@@ -64,6 +73,7 @@ WRITERS = {
     "classifier-1-symbol.json": write_classifier,
     "compressed-1.npz": lambda path: Tfg.save(path, ARRAYS, format="npz-compressed"),
     "converted-1-symbol.json": write_converted,
+    "mxnet-1.pickle": write_pickle,
     "scalar-1.npy": lambda path: Tfg.save(path, [np.float32(2.5)]),
     "scalar-1.params": lambda path: Tfg.save(path, [np.float32(2.5)]),
     "sparse-1.params": write_sparse,

@@ -1,5 +1,7 @@
 """What a release has stored opens, whole, for ever. NumPy gives the expected values."""
 
+import pickle
+
 import numpy as np
 import pytest
 from stored import ARRAYS, LABELS, ROWS, STORED, WEIGHT, make_training
@@ -32,6 +34,13 @@ def test_sparse_arrays():
     ]
     for array in arrays.values():
         assert_same(array, np.diag([1, 0, 2]).astype("float32"))
+
+
+def test_pickles_of_the_mxnet_dialect():
+    dense, sparse, symbol = pickle.loads((STORED / "mxnet-1.pickle").read_bytes())
+    assert (str(dense.context), sparse.stype) == ("cpu(1)", "csr")
+    assert_same(sparse.handle, WEIGHT)
+    assert_same(symbol.eval(dense.context, x=dense)[0].handle, np.maximum(WEIGHT, 0))
 
 
 def test_classifier():

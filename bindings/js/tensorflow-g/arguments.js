@@ -9,7 +9,7 @@ import {localize} from './messages.js';
 
 // The generator of the TypeScript declarations reads these two.
 const FILE = /(^|_)(file|folder)$/;
-const DEFAULTS = {
+export const DEFAULTS = {
     ascending: false,
     attributes: null,
     axes: null,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ._conversion import dtype_name, is_numpy, to_arrays
@@ -301,8 +301,10 @@ class _Method:
         self._name = name
 
     def __get__(self, instance: object, owner: type) -> Any:
-        setattr(owner, self._name, function(self._name))
-        return getattr(owner if instance is None else instance, self._name)
+        found = function(self._name)
+        if self._name in _built_in_functions:
+            setattr(owner, self._name, found)
+        return found if instance is None else MethodType(found, instance)
 
 
 def add_methods(cls: type) -> None:

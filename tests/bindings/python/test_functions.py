@@ -8,7 +8,7 @@ import types
 import numpy as np
 import pytest
 import tensorflow_g
-from support import assert_same, fails
+from support import assert_same, fails, output_of
 from tensorflow_g import Tfg, _operators
 from tensorflow_g._introspected import raw
 
@@ -244,3 +244,17 @@ def test_the_context_goes_by_name_unless_c_has_it_by_position():
     for call in lambda: Tfg.exp(X, Tfg.cpu(1)), lambda: Tfg.clip(X, 0, 1, Tfg.cpu(1)):
         with pytest.raises(TypeError, match="positional"):
             call()
+
+
+def test_a_method_is_whole_again_once_a_custom_operator_no_longer_hides_it():
+    script = """
+        class Seven(Tfg.CustomOp):
+            def do_forward(self, call):
+                call.assign(0, 7)
+
+        Tfg.CustomOp.register("cumsum", Seven)
+        print(Tfg.ones(2).cumsum().tolist())
+        Tfg.CustomOp.unregister("cumsum")
+        print(Tfg.ones(2).cumsum(0).tolist())
+    """
+    assert output_of(script) == "[7.0, 7.0]\n[1.0, 2.0]"
