@@ -10,7 +10,6 @@
 #include <cudnn.h>
 
 #include "tfg-cuda-linear-private.h"
-#include "tfg-cuda-map-private.h"
 
 typedef struct
 {

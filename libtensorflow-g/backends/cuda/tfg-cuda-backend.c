@@ -126,6 +126,17 @@ tfg_cuda_run_step (TfgKernelCall *call,
   return success;
 }
 
+gboolean
+tfg_cuda_broadcast (TfgKernelCall *call,
+                    const TfgTensor *input,
+                    const TfgTensor *output,
+                    GError **error)
+{
+  TfgTensor from = *input, to = *output;
+
+  return tfg_cuda_run_step (call, "broadcast_to", NULL, &from, 1, &to, 1, error);
+}
+
 __attribute__ ((visibility ("default"))) const TfgBackend *
 tfg_module_open (const TfgModuleHost *library, GError **error);
 

@@ -58,6 +58,12 @@ gboolean tfg_cuda_run_step (TfgKernelCall *call,
                             guint n_outputs,
                             GError **error);
 
+/* Writes out the broadcast of @input to the shape of @output, which has its dtype. */
+gboolean tfg_cuda_broadcast (TfgKernelCall *call,
+                             const TfgTensor *input,
+                             const TfgTensor *output,
+                             GError **error);
+
 /* What TFG_CUDA_KERNEL_WIDEN_HALF does, for a kernel that decides when it runs. */
 gboolean tfg_cuda_run_widened (TfgKernelCall *call, TfgCudaKernelFunc func, GError **error);
 

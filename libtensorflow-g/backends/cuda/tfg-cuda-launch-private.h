@@ -7,8 +7,8 @@
 #include "tfg-elementwise-math-private.h"
 #include "tfg-half-private.h"
 
-/* For CUDA C++: launching, dtypes on the device, and sums across threads. These sources also run on
- * the tests' stand-in, whose cuda_runtime.h shows the part of the language that they may use. */
+/* For CUDA C++: launching, and dtypes on the device. These sources also run on the tests'
+ * stand-in, whose cuda_runtime.h shows the part of the language that they may use. */
 
 #define TFG_CUDA_WARP 32
 #define TFG_CUDA_WHOLE_WARP 0xffffffffu
@@ -168,37 +168,6 @@ tfg_cuda_store (gpointer data, TfgDType dtype, gint64 i, Value value)
     default:
       ((guint64 *) data)[i] = tfg_cuda_truncate (value);
     }
-}
-
-/* Combines a value from each thread of a warp, in a fixed order. All call it, and all get the
- * result.
- */
-template <typename Value, typename Combine>
-TFG_DEVICE Value
-tfg_cuda_reduce_warp (Value value, Combine combine)
-{
-  for (int distance = TFG_CUDA_WARP / 2; distance > 0; distance /= 2)
-    value = combine (value, __shfl_xor_sync (TFG_CUDA_WHOLE_WARP, value, distance));
-  return value;
-}
-
-/* The same for a block of one axis and of whole warps. */
-template <typename Value, typename Combine>
-TFG_DEVICE Value
-tfg_cuda_reduce_block (Value value, Combine combine)
-{
-  __shared__ Value by_warp[TFG_CUDA_WARP];
-
-  value = tfg_cuda_reduce_warp (value, combine);
-  if (threadIdx.x % TFG_CUDA_WARP == 0)
-    by_warp[threadIdx.x / TFG_CUDA_WARP] = value;
-  __syncthreads ();
-
-  value = by_warp[0];
-  for (guint warp = 1; warp < blockDim.x / TFG_CUDA_WARP; warp++)
-    value = combine (value, by_warp[warp]);
-  __syncthreads ();
-  return value;
 }
 
 /* Fails the call, whose verdict this is, for an element. Of several, any one is reported. The

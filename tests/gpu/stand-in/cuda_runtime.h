@@ -90,12 +90,6 @@ cudaLaunchKernelEx (const cudaLaunchConfig_t *config,
   }(arguments...);
 }
 
-inline void
-__syncwarp (unsigned mask = ~0u)
-{
-  stand_in_meet (mask, 0);
-}
-
 template <typename Value>
 Value
 __shfl_sync (unsigned mask, Value value, int lane)
@@ -115,47 +109,6 @@ __shfl_xor_sync (unsigned mask, Value value, int distance)
   return __shfl_sync (mask, value, stand_in_get_lane () ^ distance);
 }
 
-template <typename Value>
-Value
-__shfl_down_sync (unsigned mask, Value value, unsigned distance)
-{
-  unsigned lane = stand_in_get_lane ();
-
-  return __shfl_sync (mask, value, lane + distance < 32 ? lane + distance : lane);
-}
-
-template <typename Value>
-Value
-__shfl_up_sync (unsigned mask, Value value, unsigned distance)
-{
-  unsigned lane = stand_in_get_lane ();
-
-  return __shfl_sync (mask, value, lane >= distance ? lane - distance : lane);
-}
-
-inline unsigned
-__ballot_sync (unsigned mask, int vote)
-{
-  const uint64_t *votes = stand_in_meet (mask, vote != 0);
-  unsigned bits = 0;
-
-  for (int lane = 0; lane < 32; lane++)
-    bits |= (unsigned) (votes[lane] & 1) << lane;
-  return bits & mask;
-}
-
-inline int
-__popc (unsigned bits)
-{
-  return __builtin_popcount (bits);
-}
-
-inline unsigned
-__umulhi (unsigned a, unsigned b)
-{
-  return (unsigned) ((uint64_t) a * b >> 32);
-}
-
 inline unsigned long long
 __umul64hi (unsigned long long a, unsigned long long b)
 {
@@ -172,7 +125,6 @@ __umul64hi (unsigned long long a, unsigned long long b)
   }
 
 STAND_IN_ATOMIC (atomicAdd, old + value)
-STAND_IN_ATOMIC (atomicMin, value < old ? value : old)
 STAND_IN_ATOMIC (atomicMax, value > old ? value : old)
 STAND_IN_ATOMIC (atomicExch, value)
 

@@ -209,11 +209,6 @@ gboolean tfg_cuda_program_launch (TfgKernelCall *call,
                                   const TfgCudaProgram *program,
                                   TfgDType dtype,
                                   GError **error);
-/* Writes out the broadcast of @input to the shape of @output, which has its dtype. */
-gboolean tfg_cuda_broadcast (TfgKernelCall *call,
-                             const TfgTensor *input,
-                             const TfgTensor *output,
-                             GError **error);
 gboolean tfg_cuda_check_exponents (TfgKernelCall *call, const TfgTensor *exponents, GError **error);
 
 /* tfg-cuda-fusion.c: runs a map into the call's output, or writes it to the call's description. */

@@ -350,51 +350,6 @@ tfg_cuda_program_launch (TfgKernelCall *call,
   return tfg_cuda_launch (call, error, kernel, n_blocks, TFG_CUDA_BLOCK, single);
 }
 
-template <typename Element>
-static gboolean
-broadcast (TfgKernelCall *call, const TfgTensor *input, const TfgTensor *output, GError **error)
-{
-  const Element *from = (const Element *) input->data;
-  Element *to = (Element *) output->data;
-  TfgShape shape = output->shape, strides = {};
-  gint64 stride = 1;
-
-  for (int i = 1; i <= input->shape.ndim; i++)
-    {
-      gint64 extent = input->shape.dims[input->shape.ndim - i];
-
-      strides.dims[shape.ndim - i] = extent > 1 ? stride : 0;
-      stride *= extent;
-    }
-
-  return tfg_cuda_for_each (call, error, output->size, [=] __device__ (gint64 i) {
-    gint64 rest = i, index = 0;
-
-#pragma unroll
-    for (int axis = TFG_MAX_NDIM - 1; axis >= 0; axis--)
-      if (axis < shape.ndim)
-        {
-          index += rest % shape.dims[axis] * strides.dims[axis];
-          rest /= shape.dims[axis];
-        }
-    to[i] = from[index];
-  });
-}
-
-gboolean
-tfg_cuda_broadcast (TfgKernelCall *call,
-                    const TfgTensor *input,
-                    const TfgTensor *output,
-                    GError **error)
-{
-  gsize size = tfg_dtype_size (input->dtype);
-
-  return (size == 1   ? broadcast<guint8>
-          : size == 2 ? broadcast<guint16>
-          : size == 4 ? broadcast<guint32>
-                      : broadcast<guint64>) (call, input, output, error);
-}
-
 gboolean
 tfg_cuda_check_exponents (TfgKernelCall *call, const TfgTensor *exponents, GError **error)
 {

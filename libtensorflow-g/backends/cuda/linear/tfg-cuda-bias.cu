@@ -1,6 +1,6 @@
-#include "tfg-cuda-launch-private.h"
 #include "tfg-cuda-linear-private.h"
 #include "tfg-cuda-map-private.h"
+#include "tfg-cuda-walk-private.h"
 
 /* The bias and the activation of fully_connected and the convolutions, and their gradients. */
 
@@ -108,7 +108,7 @@ sum_planes (Job job)
     sum +=
         take<Real> (job, (i / job.inner * job.channels + blockIdx.x) * job.inner + i % job.inner);
 
-  sum = tfg_cuda_reduce_block (sum, [] (Real a, Real b) { return a + b; });
+  sum = TfgCudaTeam{ (int) threadIdx.x, TFG_CUDA_BLOCK }.reduce (sum, TfgCudaAdd{});
   if (threadIdx.x == 0)
     tfg_cuda_store (job.sums, job.sums_dtype, blockIdx.y * job.channels + blockIdx.x, sum);
 }
@@ -161,7 +161,7 @@ run_backward (TfgKernelCall *call, GError **error)
     tfg_shape_product (shape, params->axis + 1, shape->ndim),
   };
 
-  return (job.dtype == TFG_DTYPE_FLOAT64 ? sum<double> : sum<float>) (call, job, true, error);
+  return TFG_CUDA_BY_PRECISION (sum, job.dtype) (call, job, true, error);
 }
 
 TFG_DEFINE_CUDA_KERNEL (bias_activation_backward, run_backward);

@@ -4,7 +4,6 @@
 
 #include "tfg-cuda-backend-private.h"
 #include "tfg-cuda-linear-private.h"
-#include "tfg-cuda-map-private.h"
 
 #define FUNCTIONS(X)                                                                               \
   X (cublasCreate_v2)                                                                              \

@@ -1,7 +1,6 @@
 #include "config.h"
 
 #include "tfg-cuda-linear-private.h"
-#include "tfg-cuda-map-private.h"
 
 static TfgCudaIndex
 plain_index (gint64 length, gint64 step)

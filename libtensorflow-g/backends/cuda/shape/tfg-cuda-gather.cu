@@ -57,8 +57,7 @@ expand (TfgKernelCall *call, TfgTensor *tensor, const TfgShape *shape, GError **
 
   tensor->data =
       tfg_cuda_new_temp<char> (call, tensor->size * tfg_dtype_size (source.dtype), error);
-  return tensor->data != NULL &&
-         tfg_cuda_run_step (call, "broadcast_to", NULL, &source, 1, tensor, 1, error);
+  return tensor->data != NULL && tfg_cuda_broadcast (call, &source, tensor, error);
 }
 
 /* Gives @self positions of its own, which have been checked. */
@@ -409,7 +408,7 @@ run_scatter (TfgKernelCall *call, GError **error)
   if (!select_rows (&selection, call, 2, &output->shape, get_axis (call), error) ||
       !keep_last (&selection, call, error) || !get_scattered_shape (call, &selected, error) ||
       !expand (call, &values, &selected, error) ||
-      !tfg_cuda_run_step (call, "broadcast_to", NULL, call->inputs, 1, output, 1, error))
+      !tfg_cuda_broadcast (call, call->inputs, output, error))
     return FALSE;
 
   Finder find (selection);

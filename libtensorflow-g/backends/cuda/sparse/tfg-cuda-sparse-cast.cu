@@ -12,7 +12,7 @@ tfg_cuda_new_unused_indices (TfgKernelCall *call, gint64 count, GError **error)
 }
 
 const TfgComponents *
-tfg_cuda_make_room (TfgKernelCall *call, gint64 n_entries, GError **error)
+tfg_cuda_reserve_entries (TfgKernelCall *call, gint64 n_entries, GError **error)
 {
   const TfgTensor *output = call->outputs;
   TfgComponents *self = tfg_components_of (output);
@@ -154,7 +154,7 @@ run_compress (TfgKernelCall *call, GError **error)
 
   if (n_entries == 0)
     return TRUE;
-  if (tfg_cuda_make_room (call, n_entries, error) == NULL ||
+  if (tfg_cuda_reserve_entries (call, n_entries, error) == NULL ||
       !find_stored (&is_stored, call, output->storage_type, error))
     return FALSE;
 

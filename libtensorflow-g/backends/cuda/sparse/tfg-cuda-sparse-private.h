@@ -12,10 +12,12 @@
 gint64 *tfg_cuda_new_unused_indices (TfgKernelCall *call, gint64 count, GError **error);
 
 /* Gives the call's output room for @n_entries, all unused and zero. NULL on failure. */
-const TfgComponents *tfg_cuda_make_room (TfgKernelCall *call, gint64 n_entries, GError **error);
+const TfgComponents *
+tfg_cuda_reserve_entries (TfgKernelCall *call, gint64 n_entries, GError **error);
 
 /* The same for a row-sparse output that gets the indices of @model. */
-gboolean tfg_cuda_make_room_like (TfgKernelCall *call, const TfgComponents *model, GError **error);
+gboolean
+tfg_cuda_reserve_entries_like (TfgKernelCall *call, const TfgComponents *model, GError **error);
 
 /* Fills the used entries of the call's row-sparse output with those rows of the dense input 0. */
 gboolean tfg_cuda_fill_rows (TfgKernelCall *call, GError **error);

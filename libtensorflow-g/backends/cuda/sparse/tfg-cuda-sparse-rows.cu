@@ -48,7 +48,7 @@ tfg_cuda_group_indices (TfgCudaIndexGroups *self,
     return TRUE;
 
   if (fills_output)
-    self->keys = tfg_cuda_make_room (call, self->room, error) != NULL
+    self->keys = tfg_cuda_reserve_entries (call, self->room, error) != NULL
                      ? tfg_components_of (call->outputs)->indices
                      : NULL;
   else
@@ -101,9 +101,9 @@ run_retain (TfgKernelCall *call, GError **error)
 }
 
 gboolean
-tfg_cuda_make_room_like (TfgKernelCall *call, const TfgComponents *model, GError **error)
+tfg_cuda_reserve_entries_like (TfgKernelCall *call, const TfgComponents *model, GError **error)
 {
-  const TfgComponents *result = tfg_cuda_make_room (call, model->n_entries, error);
+  const TfgComponents *result = tfg_cuda_reserve_entries (call, model->n_entries, error);
 
   if (result == NULL)
     return FALSE;
@@ -118,7 +118,7 @@ tfg_cuda_make_room_like (TfgKernelCall *call, const TfgComponents *model, GError
 static gboolean
 run_get_rows (TfgKernelCall *call, GError **error)
 {
-  return tfg_cuda_make_room_like (call, tfg_components_of (&call->inputs[1]), error) &&
+  return tfg_cuda_reserve_entries_like (call, tfg_components_of (&call->inputs[1]), error) &&
          tfg_cuda_fill_rows (call, error);
 }
 

@@ -183,7 +183,7 @@ run_update_of_rows (TfgKernelCall *call, GError **error)
   if (tfg_components_of (&call->inputs[TFG_UPDATE_WEIGHT])->n_entries != gradient->n_entries)
     return tfg_fail (error, TFG_ERROR_SHAPE,
                      _ ("the array was written while its components were being read"));
-  return tfg_cuda_make_room_like (call, gradient, error) && run_update (call, error);
+  return tfg_cuda_reserve_entries_like (call, gradient, error) && run_update (call, error);
 }
 
 static bool
