@@ -1,6 +1,7 @@
 """The fixtures of every Python test, and what `tests/run --full` changes for each."""
 
 import os
+import re
 from pathlib import Path
 
 import installation
@@ -25,9 +26,13 @@ def pytest_runtest_setup(item):
 
 @pytest.hookimpl(hookwrapper=True)
 def fail_on_missing_oracle():
-    """Turns the skip of pytest.importorskip() into a failure."""
+    """Fails the skip of pytest.importorskip(), and one whose reason starts with "lacks"."""
     report = (yield).get_result()
-    if FULL and report.skipped and "could not import" in str(report.longrepr):
+    if (
+        FULL
+        and report.skipped
+        and re.search("could not import|Skipped: lacks ", str(report.longrepr))
+    ):
         report.outcome = "failed"
         report.longrepr = f"--full needs every oracle: {report.longrepr[2]}"
 

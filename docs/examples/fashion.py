@@ -16,7 +16,7 @@ from typing import Protocol
 import gi
 
 gi.require_version("Tfg", "1.0")
-from gi.repository import Gio, GLib, Tfg
+from gi.repository import GLib, Tfg
 
 DATA = Path("/usr/share/datasets/fashion-mnist")
 # Enough that the engine never runs dry; more would only hold memory.
@@ -45,7 +45,7 @@ def new_layer(*shape: int) -> Layer:
 def load(part: str, batch_size: int, folder: Path = DATA) -> Tfg.ArrayIterator:
     """Batches of the uint8 images and labels of "train" or "t10k"."""
     paths = [folder / f"{part}-{name}-ubyte.gz" for name in ("images-idx3", "labels-idx1")]
-    arrays = [Tfg.load_idx(Gio.File.new_for_path(str(path)), None, None) for path in paths]
+    arrays = [Tfg.load_idx(path) for path in paths]
     return Tfg.ArrayIterator.new(arrays, batch_size)
 
 

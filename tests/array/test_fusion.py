@@ -4,6 +4,7 @@ import operator
 
 import numpy as np
 import pytest
+from support import engine_with
 from tensorflow_g import Tfg
 
 UNARY = ["negative", "abs", "square", "sqrt", "exp", "log", "tanh", "sigmoid", "relu", "gelu"]
@@ -92,19 +93,14 @@ def run_simple_program(seed, size, library, make):
 @pytest.mark.parametrize("seed", range(20))
 def test_simple_arithmetic_equals_numpys(seed, level):
     size = 1500 if seed > 0 else 140_001
-    engine = Tfg.Engine.get_default()
-    best = engine.props.cpu_level
+    settings = {} if level == "best" else {"cpu_level": getattr(Tfg.CpuLevel, level.upper())}
     with np.errstate(all="ignore"):
         expected = run_simple_program(seed, size, np, np.copy)
-    try:
-        if level != "best":
-            engine.props.cpu_level = getattr(Tfg.CpuLevel, level.upper())
+    with engine_with(**settings):
         with Tfg.bulk(64):
             results = run_simple_program(seed, size, Tfg, Tfg.array)
         for result, values in zip(results, expected, strict=True):
             np.testing.assert_array_equal(result.numpy(), values)
-    finally:
-        engine.props.cpu_level = best
 
 
 def test_a_backward_pass_restores_the_callers_size():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gi.repository import Gio, GLib
-from support import assert_same, fails, finish
+from support import assert_same, fails, fails_in_gio, finish
 from tensorflow_g import Tfg
 
 
@@ -182,12 +182,11 @@ def test_cancelling_stops_between_calls():
         return x
 
     operator = Formula(forward, lambda g, x: [g])
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("CANCELLED"):
         finish(
             lambda _, done: operator.check_gradients_async([], cancellable, done),
             operator.check_gradients_finish,
         )
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED)
     assert len(calls) == 5
 
 

@@ -8,11 +8,8 @@ import weakref
 import numpy as np
 import pytest
 from gi.repository import GLib
-from support import output_of
+from support import ENGINE, PATIENCE, engine_with, output_of
 from tensorflow_g import Tfg
-
-PATIENCE = 30
-ENGINE = Tfg.Engine.get_default()
 
 
 class Copy(Tfg.CustomOp):
@@ -59,10 +56,8 @@ class Dense(Tfg.CustomOp):
 
 @pytest.fixture
 def one_thread_each():
-    before = ENGINE.props.workers, ENGINE.props.user_threads
-    ENGINE.set_properties(workers=1, user_threads=1)
-    yield
-    ENGINE.set_properties(workers=before[0], user_threads=before[1])
+    with engine_with(workers=1, user_threads=1):
+        yield
 
 
 def iterate_while_due():

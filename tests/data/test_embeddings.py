@@ -1,13 +1,14 @@
 """Sentence embeddings from a small encoder, against NumPy on each text alone."""
 
 import asyncio
+import gc
 import threading
 
 import numpy as np
 import pytest
 import text_samples
-from gi.repository import Gio, GLib
-from support import PATIENCE, fails, finish, iterate_until
+from gi.repository import Gio
+from support import PATIENCE, fails, fails_in_gio, finish, iterate_until
 from tensorflow_g import Tfg
 
 WORDS = ["the", "cat", "dog", "sleep", "中", "."]
@@ -95,13 +96,13 @@ def test_cancelling_ends_the_call_and_drops_later_batches(tokenizer):
     assert started.wait(PATIENCE)
     cancellable.cancel()
     iterate_until(lambda: results)
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("CANCELLED"):
         tokenizer.embed_finish(results.pop())
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED)
 
     # The call's thread holds the model until it stops.
     reference = model.weak_ref(ended.set)
-    del model, caught
+    del model
+    gc.collect()
     resumed.set()
     assert ended.wait(PATIENCE) and reference() is None
     assert len(shapes) == 1

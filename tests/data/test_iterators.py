@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from gi.repository import GLib, Tfg
+from support import Gate
 
 
 def make(length, batch_size, **properties):
@@ -72,14 +73,13 @@ def test_all_orders_are_equally_likely():
 
 
 def test_it_never_waits_and_old_batches_keep_their_order():
-    source = Tfg.array(np.arange(20))
-    iterator = Tfg.ArrayIterator.new([source], 20)
+    gate = Gate()
+    iterator = Tfg.ArrayIterator.new([gate(Tfg.array(np.arange(20)))], 20)
     iterator.props.seed = 1
-    mapping = source.map(Tfg.Access.UPDATE)
     first = iterator.next()
     iterator.reset()
     second = iterator.next()
-    mapping.unmap()
+    gate.opened.set()
 
     twin = make(20, 20, seed=1)
     for batch in (first, second):

@@ -1,6 +1,5 @@
 """Pictures to arrays and back, against Pillow and NumPy."""
 
-import contextlib
 import io
 import itertools
 import struct
@@ -12,7 +11,7 @@ import pytest
 from gi.repository import Gio, GLib
 from picture_samples import PHOTO, encode, noise
 from PIL import Image, ImageOps
-from support import ENGINE, assert_same, fails, finish
+from support import assert_same, engine_with, fails, finish
 from tensorflow_g import Tfg
 
 FILTERS = ["bilinear", "bicubic", "lanczos", "nearest"]
@@ -42,20 +41,11 @@ def assert_picture(array, expected, tolerance=0):
     assert np.abs(array.numpy() - expected).max() <= tolerance
 
 
-@contextlib.contextmanager
-def cpu_level(level):
-    before, ENGINE.props.cpu_level = ENGINE.props.cpu_level, getattr(Tfg.CpuLevel, level.upper())
-    try:
-        yield
-    finally:
-        ENGINE.props.cpu_level = before
-
-
 @pytest.mark.parametrize("level", ["plain", "portable", "avx2", "avx512"])
 @pytest.mark.parametrize("filter", FILTERS)
 def test_resizing_equals_pillow(filter, level):
     sizes = [(1, 1), (7, 50), (37, 23), (37, 64), (100, 23), (111, 67)]
-    with cpu_level(level):
+    with engine_with(cpu_level=getattr(Tfg.CpuLevel, level.upper())):
         for mode, old, (width, height) in itertools.product(
             MODES, [(37, 23), (1, 3), (90, 131)], sizes
         ):

@@ -5,8 +5,8 @@ import json
 
 import numpy as np
 import pytest
-from gi.repository import Gio, GLib
-from support import assert_same, fails, finish
+from gi.repository import Gio
+from support import assert_same, fails, fails_in_gio, finish
 from tensorflow_g import Tfg
 from text_samples import TOKENS, added, describe
 
@@ -246,6 +246,5 @@ def test_loading_and_encoding_are_asynchronous(tmp_path):
 
     cancelled = Gio.Cancellable()
     cancelled.cancel()
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("CANCELLED"):
         finish(lambda _, end: start(cancelled, end), tokenizer.encode_finish)
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED)

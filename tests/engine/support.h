@@ -10,6 +10,11 @@
 
 #define ENGINE (tfg_engine_get_default ())
 
+/* For what happens with no event to wait on. */
+#define ASSERT_EVENTUALLY(condition)                                                               \
+  for (gint64 deadline = g_get_monotonic_time () + PATIENCE_US; !(condition); g_usleep (1000))     \
+  g_assert_cmpint (g_get_monotonic_time (), <, deadline)
+
 /* A count that threads wait on. Zeroed memory is one at 0. */
 typedef struct
 {

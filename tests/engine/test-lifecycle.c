@@ -19,11 +19,6 @@ count_threads (const char *prefix)
   return count;
 }
 
-/* For what happens with no event to wait on. */
-#define ASSERT_EVENTUALLY(condition)                                                               \
-  for (gint64 deadline = g_get_monotonic_time () + PATIENCE_US; !(condition); g_usleep (10000))    \
-  g_assert_cmpint (g_get_monotonic_time (), <, deadline)
-
 static void
 test_shutdown_drains_fails_deferred_and_joins (void)
 {

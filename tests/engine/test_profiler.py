@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from gi.repository import Gio, GLib
-from support import ENGINE, PATIENCE, fails, output_of, push_deferred, run_python
+from support import ENGINE, PATIENCE, fails, fails_in_gio, output_of, push_deferred, run_python
 from tensorflow_g import Tfg
 
 PROFILER = Tfg.Profiler.get_default()
@@ -267,9 +267,8 @@ def test_bad_requests_are_errors(path, tmp_path):
         PROFILER.dump(path)
     with pytest.raises(GLib.Error, match="missing"):
         PROFILER.dump(tmp_path / "missing" / "trace.json")
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("NOT_SUPPORTED"):
         PROFILER.dump(Gio.File.new_for_uri("resource:///trace.json"))
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.NOT_SUPPORTED)
     with fails("NOT_FOUND", "speed"):
         PROFILER.format_table("speed")
     for times in (2, 1), (-1, 1), (0, 2**63 - 1):

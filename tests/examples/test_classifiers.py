@@ -8,14 +8,12 @@ import subprocess
 import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
+from applications import EXAMPLES
 from picture_samples import COLOURS, PHOTO, spoil_folder, tinted, write_folder
 from tensorflow_g import Tfg
-
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 
 
 def run(name, *arguments, succeeds=True, **variables):

@@ -3,11 +3,10 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
+from applications import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 FIRST = ["first.c", "first.js", "first.py", "first.vala"]
 PARALLEL = [name.replace("first", "parallel") for name in FIRST]
 WITH_PICTURES = ["classify.py", "hub.py", "predict.py", "resnet.py", "train.py"]

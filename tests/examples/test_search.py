@@ -5,12 +5,11 @@ import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 import text_samples
+from applications import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
 LINES = ["stocks fell", "", "the dog", "the cat sleep", "a b", "中 文", "the cat", "cafe"]
 
 

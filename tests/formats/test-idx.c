@@ -1,4 +1,4 @@
-#include <tensorflow-g.h>
+#include "support.h"
 
 /* The int16 matrix [[1, -2], [300, 4]]. */
 static const guint8 matrix[] = { 0, 0, 0x0b, 2, 0,    0,    0, 2,  0, 0,
@@ -92,23 +92,18 @@ test_no_flipped_bit_gives_wrong_values (gconstpointer compressed)
 }
 
 static void
-on_loaded (GObject *source, GAsyncResult *result, gpointer array)
-{
-  g_autoptr (GError) error = NULL;
-
-  *(TfgNDArray **) array = tfg_load_idx_finish (result, &error);
-  g_assert_no_error (error);
-}
-
-static void
 test_loads_asynchronously (void)
 {
   g_autoptr (GFile) file = make_file (matrix, sizeof matrix);
-  g_autoptr (TfgNDArray) array = NULL;
+  g_autoptr (GError) error = NULL;
+  Async async = { 0 };
 
-  tfg_load_idx_async (file, NULL, NULL, on_loaded, &array);
-  while (array == NULL)
-    g_main_context_iteration (NULL, TRUE);
+  tfg_load_idx_async (file, NULL, NULL, on_async_done, &async);
+
+  g_autoptr (GAsyncResult) result = async_run (&async);
+  g_autoptr (TfgNDArray) array = tfg_load_idx_finish (result, &error);
+
+  g_assert_no_error (error);
   assert_is_matrix (array);
   g_assert_true (g_file_delete (file, NULL, NULL));
 }

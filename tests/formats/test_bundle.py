@@ -10,7 +10,16 @@ import threading
 import numpy as np
 import pytest
 from gi.repository import Gio, GLib
-from support import PATIENCE, assert_same, fails, finish, iterate_until, output_of, run_python
+from support import (
+    Gate,
+    assert_same,
+    fails,
+    fails_in_gio,
+    finish,
+    iterate_until,
+    output_of,
+    run_python,
+)
 from tensorflow_g import Tfg
 
 NAMED_FORMATS = ["params", "npz", "npz-compressed", "safetensors"]
@@ -119,9 +128,8 @@ def test_pickles_and_strangers_are_refused_by_name(tmp_path):
             Tfg.load(tmp_path / "a")
         assert caught.value.message.startswith(f"{tmp_path}/a, at byte ")
     for path, code in [(tmp_path / "b", "NOT_FOUND"), (tmp_path, "IS_DIRECTORY")]:
-        with pytest.raises(GLib.Error) as caught:
+        with fails_in_gio(code):
             Tfg.load(path)
-        assert caught.value.matches(Gio.io_error_quark(), getattr(Gio.IOErrorEnum, code))
 
 
 def is_mapped(path):
@@ -155,7 +163,9 @@ def test_a_mapped_file_can_be_saved_over(tmp_path):
 
 def test_pipes_work_both_ways(tmp_path):
     os.mkfifo(tmp_path / "a.npy")
-    writer = threading.Thread(target=Tfg.save, args=(tmp_path / "a.npy", np.arange(50000)))
+    writer = threading.Thread(
+        target=Tfg.save, args=(tmp_path / "a.npy", np.arange(50000)), daemon=True
+    )
     writer.start()
     assert_same(Tfg.load(tmp_path / "a.npy"), np.arange(50000))
     writer.join()
@@ -216,19 +226,13 @@ def test_saving_keeps_links_and_the_mode(tmp_path):
 
 
 def test_async_save_has_the_values_of_its_call(tmp_path):
-    opened, results = threading.Event(), []
-
-    class Gate(Tfg.CustomOp):
-        def do_forward(self, call):
-            assert opened.wait(PATIENCE)
-            call.assign(0, 1)
-
-    array = Gate()(Tfg.zeros(1000))
+    gate, results = Gate(), []
+    array = gate(Tfg.ones(1000))
     bundle = Tfg.Bundle.of({"a": array}, {"key": "value"})
     file = Gio.File.new_for_path(str(tmp_path / "a.safetensors"))
     bundle.save_async(file, Tfg.BundleFormat.AUTO, None, lambda _, result: results.append(result))
     array += 1
-    opened.set()
+    gate.opened.set()
     iterate_until(lambda: results)
     assert bundle.save_finish(results[0])
 
@@ -265,7 +269,6 @@ def test_cancelled_calls_change_nothing(tmp_path):
         lambda: Tfg.Bundle.load(tmp_path / "a.npy", None, cancellable),
         lambda: Tfg.Bundle.of(2).save(tmp_path / "a.npy", None, cancellable),
     ]:
-        with pytest.raises(GLib.Error) as caught:
+        with fails_in_gio("CANCELLED"):
             call()
-        assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED)
     assert np.load(tmp_path / "a.npy") == 1

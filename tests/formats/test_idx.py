@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gi.repository import Gio, GLib, Tfg
+from gi.repository import Gio, Tfg
+from support import fails, fails_in_gio, finish
 
 CODES = {"u1": 0x08, "i1": 0x09, "i2": 0x0B, "i4": 0x0C, "f4": 0x0D, "f8": 0x0E}
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -24,12 +25,10 @@ def load(path, context=None, cancellable=None):
 
 
 def load_async(path, context=None, cancellable=None):
-    results = []
     file = Gio.File.new_for_path(str(path))
-    Tfg.load_idx_async(file, context, cancellable, lambda _, result: results.append(result))
-    while not results:
-        GLib.MainContext.default().iteration(True)
-    return Tfg.load_idx_finish(results[0])
+    return finish(
+        lambda _, done: Tfg.load_idx_async(file, context, cancellable, done), Tfg.load_idx_finish
+    )
 
 
 @pytest.fixture
@@ -87,11 +86,9 @@ DAMAGED = {
 
 @contextlib.contextmanager
 def refusal(path, message):
-    with pytest.raises(GLib.Error) as caught:
+    with fails("FORMAT", message) as caught:
         yield
-    assert caught.value.matches(Tfg.error_quark(), Tfg.Error.FORMAT), caught.value
     assert caught.value.message.startswith(str(path))
-    assert message in caught.value.message
 
 
 @pytest.mark.parametrize("loader", [load, load_async])
@@ -156,13 +153,11 @@ def test_loading_holds_one_copy():
 
 @pytest.mark.parametrize("loader", [load, load_async])
 def test_errors_of_gio_keep_their_codes(path, loader):
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("NOT_FOUND"):
         loader(path)
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.NOT_FOUND)
 
     path.write_bytes(GOOD)
     cancellable = Gio.Cancellable()
     cancellable.cancel()
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("CANCELLED"):
         loader(path, None, cancellable)
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED)

@@ -19,7 +19,7 @@ def gpu():
     from tensorflow_g import Tfg
 
     if not os.environ.get("TFG_TEST_HARDWARE") and not Path(os.environ["TFG_CUDA_MODULE"]).exists():
-        pytest.skip("the stand-in needs a C++ compiler")
+        pytest.skip("lacks the stand-in, which needs a C++ compiler")
     return Tfg.gpu(0)
 
 

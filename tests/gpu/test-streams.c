@@ -30,8 +30,7 @@ release_after_polls (void)
 {
   long start = STAND_IN (count_calls) ("cudaEventQuery");
 
-  while (STAND_IN (count_calls) ("cudaEventQuery") < start + N_POLLS)
-    g_usleep (200);
+  ASSERT_EVENTUALLY (STAND_IN (count_calls) ("cudaEventQuery") >= start + N_POLLS);
   STAND_IN (hold) (0, STAND_IN_NOTHING);
   STAND_IN (hold) (1, STAND_IN_NOTHING);
 }

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -219,7 +218,7 @@ class Doubler(Tfg.CustomOp):
     """Forward goes through NumPy, and backward stays on the device."""
 
     def do_forward(self, call):
-        self.seen = Tfg.Context.get_default(), threading.current_thread()
+        self.seen = Tfg.Context.get_default()
         call.assign(0, Tfg.array(call.get_input(0).numpy() * 2))
 
     def do_backward(self, call):
@@ -233,7 +232,7 @@ def test_custom_operators_run_with_their_gpu_as_the_default(gpus):
         y = doubler(x) * x
     y.backward()
     assert_same(x.grad, 4 * VALUES)
-    assert doubler.seen[0] is gpus[1]
+    assert doubler.seen is gpus[1]
 
 
 def test_the_check_command_covers_every_operator(gpu):

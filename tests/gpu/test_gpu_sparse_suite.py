@@ -31,6 +31,7 @@ test_a_cast_drops_negative_zero_and_keeps_nan = (
 test_assignment = storage.test_assignment
 test_retain = storage.test_retain
 test_unique_merges_nans_and_zeros = storage.test_unique_merges_nans_and_zeros
+test_csr_times_dense_of_every_width = operators.test_csr_times_dense_of_every_width
 test_products = operators.test_products
 test_products_with_vectors_halves_and_layers = (
     operators.test_products_with_vectors_halves_and_layers

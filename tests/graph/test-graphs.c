@@ -189,7 +189,7 @@ test_a_failed_parameter_is_not_kept (void)
 }
 
 static gboolean
-cancel_and_count (TfgCall *call, gpointer cancellable, GError **error)
+cancel_and_copy (TfgCall *call, gpointer cancellable, GError **error)
 {
   g_assert_false (g_cancellable_is_cancelled (cancellable));
   g_cancellable_cancel (cancellable);
@@ -200,7 +200,7 @@ static void
 test_a_cancelled_call_leaves_the_rest_unpushed (void)
 {
   g_autoptr (GCancellable) cancellable = g_cancellable_new ();
-  g_autoptr (TfgCustomOp) custom = function_op_new (cancel_and_count, NULL, NULL, cancellable);
+  g_autoptr (TfgCustomOp) custom = function_op_new (cancel_and_copy, NULL, NULL, cancellable);
   g_autoptr (TfgSymbol) x = variable ("x");
   g_autoptr (TfgSymbol) first = tfg_symbol_new_custom (custom, &x, 1, NULL, NULL);
   g_autoptr (TfgSymbol) second = tfg_symbol_new_custom (custom, &first, 1, NULL, NULL);

@@ -1,26 +1,11 @@
 """Building symbols, and inferring their types."""
 
-import re
-
 import numpy as np
 import pytest
-from gi.repository import GLib, Tfg
+from gi.repository import Tfg
+from support import fails
 
 sym = Tfg.sym
-
-
-def fails(code, text):
-    class Check:
-        def __enter__(self):
-            self.raises = pytest.raises(GLib.Error, match=re.escape(text))
-            self.caught = self.raises.__enter__()
-
-        def __exit__(self, *exception):
-            handled = self.raises.__exit__(*exception)
-            assert self.caught.value.code == code
-            return handled
-
-    return Check()
 
 
 def mlp():
@@ -154,9 +139,9 @@ def test_partial_inference_keeps_what_it_can():
     types = net.infer({"x": (-1, 7)}, partly=True)
     assert types.get_shape("a_weight") == [8, 7]
     assert types.get_output_shape(0) == [-1, 3]
-    with fails(Tfg.Error.NOT_FOUND, "the shape of “x” is not known"):
+    with fails("NOT_FOUND", "the shape of “x” is not known"):
         net.infer(partly=True).get_shape("x")
-    with fails(Tfg.Error.SHAPE, "do not follow from what is given: x, a_weight"):
+    with fails("SHAPE", "do not follow from what is given: x, a_weight"):
         net.infer()
 
 
@@ -184,7 +169,7 @@ def test_a_custom_operators_complaint_is_reported():
         def do_forward(self, call):
             pass
 
-    with fails(Tfg.Error.FAILED, "only square inputs"):
+    with fails("FAILED", "only square inputs"):
         sym.custom(Picky(), sym.variable("x")).infer({"x": (2, 5)})
 
 
@@ -198,14 +183,14 @@ def test_a_custom_operators_complaint_is_reported():
     ],
 )
 def test_conflicts_name_the_node(shapes, text):
-    with fails(Tfg.Error.SHAPE, text):
+    with fails("SHAPE", text):
         mlp().infer(shapes)
 
 
 def test_mistakes_are_errors():
     x = sym.variable("x")
-    invalid = Tfg.Error.INVALID_ARGUMENT
-    with fails(Tfg.Error.NOT_FOUND, "there is no variable “y”; there are: x"):
+    invalid = "INVALID_ARGUMENT"
+    with fails("NOT_FOUND", "there is no variable “y”; there are: x"):
         x.infer({"y": (1,)})
     with fails(invalid, "has 2 outputs; choose one"):
         sym.relu(sym.group([x, x]))
@@ -225,7 +210,7 @@ def test_mistakes_are_errors():
         Tfg.Symbol.pop_scope()
     with fails(invalid, "key=value"):
         Tfg.Symbol.push_scope(["plain"], None)
-    with fails(Tfg.Error.NOT_FOUND, "no output “nothing”"):
+    with fails("NOT_FOUND", "no output “nothing”"):
         x["nothing"]
 
 

@@ -10,7 +10,7 @@ import time
 
 import numpy as np
 import pytest
-from gi.repository import GLib
+from gi.repository import Gio, GLib
 from tensorflow_g import Tfg
 
 ENGINE = Tfg.Engine.get_default()
@@ -19,12 +19,47 @@ PATIENCE = 30
 
 
 @contextlib.contextmanager
-def fails(code, text=""):
-    """Expects an error of this Tfg.Error code, whose message holds the text."""
+def fails_with(domain, code, text):
     with pytest.raises(GLib.Error) as caught:
         yield caught
-    assert caught.value.matches(Tfg.error_quark(), getattr(Tfg.Error, code)), caught.value
+    assert caught.value.matches(domain, code), caught.value
     assert text in caught.value.message
+
+
+def fails(code, text=""):
+    """Expects an error of this Tfg.Error code, whose message holds the text."""
+    return fails_with(Tfg.error_quark(), getattr(Tfg.Error, code), text)
+
+
+def fails_in_gio(code, text=""):
+    """The same for a Gio.IOErrorEnum code."""
+    return fails_with(Gio.io_error_quark(), getattr(Gio.IOErrorEnum, code), text)
+
+
+@contextlib.contextmanager
+def engine_with(**properties):
+    """Sets properties of the engine until the end of the block."""
+    previous = {name: getattr(ENGINE.props, name) for name in properties}
+    ENGINE.set_properties(**properties)
+    try:
+        yield
+    finally:
+        ENGINE.set_properties(**previous)
+
+
+class Gate(Tfg.CustomOp):
+    """Passes its input on once it is opened."""
+
+    def __init__(self, is_open=False):
+        super().__init__()
+        self.entered, self.opened = threading.Event(), threading.Event()
+        if is_open:
+            self.opened.set()
+
+    def do_forward(self, call):
+        self.entered.set()
+        assert self.opened.wait(PATIENCE)
+        call.assign(0, call.inputs[0])
 
 
 def assert_same(array, expected):

@@ -1,22 +1,13 @@
 """Indexing and assignment against NumPy's, on seeded random indices."""
 
-import contextlib
-
 import numpy as np
 import pytest
 from gi.repository import GLib, Tfg
+from support import fails
 
 DTYPES = ("float32", "float64", "float16", "int64", "int16", "uint8", "bool")
 SEEDS = range(8)
 CASES_PER_SEED = 120
-
-
-@contextlib.contextmanager
-def fails(code, message=""):
-    with pytest.raises(GLib.Error) as caught:
-        yield
-    assert caught.value.code == getattr(Tfg.Error, code)
-    assert message in caught.value.message
 
 
 def spell(index):

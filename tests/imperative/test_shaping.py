@@ -3,14 +3,11 @@
 import numpy as np
 import pytest
 from gi.repository import GLib, Tfg
+from support import assert_same
 from tensorflow_g._introspected import raw
 
 DATA = np.random.default_rng(0).permutation(24).reshape(2, 3, 4).astype(float)
 POSITIONS = np.array([2, -3])
-
-
-def assert_same(actual, expected):
-    np.testing.assert_array_equal(actual.numpy(), expected, strict=True)
 
 
 @pytest.mark.parametrize(

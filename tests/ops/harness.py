@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 from gi.repository import Tfg
+from support import ENGINE, engine_with
 from table import FLOATS, TOLERANCES, Input
 from tensorflow_g._operators import format_parameters
-
-ENGINE = Tfg.Engine.get_default()
 
 
 class Value(NamedTuple):
@@ -56,13 +55,8 @@ def invoke(row, inputs, outputs=()):
 
 @contextlib.contextmanager
 def cpu_level(level):
-    previous = ENGINE.props.cpu_level
-    ENGINE.props.cpu_level = level
-    try:
-        with noting(f"at the CPU level {level.value_nick}"):
-            yield
-    finally:
-        ENGINE.props.cpu_level = previous
+    with engine_with(cpu_level=level), noting(f"at the CPU level {level.value_nick}"):
+        yield
 
 
 def cpu_levels():

@@ -46,7 +46,9 @@ def test_gradients_accumulate():
         with Tfg.record():
             loss = (output * output).sum()
         loss.backward()
-    np.testing.assert_allclose(inputs[1].grad.numpy(), [23.9998] * 3, atol=2e-5)
+    variance = X.var((0, 2, 3), dtype=float)
+    expected = 3 * 2 * X[0, 0].size * variance / (variance + 1e-5)
+    np.testing.assert_allclose(inputs[1].grad.numpy(), expected, atol=2e-5)
 
 
 def test_a_failed_batch_leaves_the_running_statistics():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from cases.linear import FIRST, LAST, convolve
 from gi.repository import Tfg
-from harness import ENGINE, cpu_level, cpu_levels
+from harness import cpu_level, cpu_levels
+from support import engine_with
 from tensorflow_g._operators import format_parameters
 
 
@@ -80,14 +81,10 @@ def test_winograd_keeps_its_error_bound(channels, mean):
 )
 def test_results_do_not_depend_on_the_number_of_workers(operator, shapes, parameters):
     inputs = make_inputs(*shapes)
-    previous = ENGINE.props.workers
-    try:
-        ENGINE.props.workers = 1
+    with engine_with(workers=1):
         expected = differentiate(operator, inputs, parameters)
-        for workers in (2, 7):
-            ENGINE.props.workers = workers
+    for workers in (2, 7):
+        with engine_with(workers=workers):
             actual = differentiate(operator, inputs, parameters)
-            for got, wanted in zip(actual, expected, strict=True):
-                np.testing.assert_array_equal(got, wanted)
-    finally:
-        ENGINE.props.workers = previous
+        for got, wanted in zip(actual, expected, strict=True):
+            np.testing.assert_array_equal(got, wanted)

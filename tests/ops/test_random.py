@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from gi.repository import Tfg
+from support import engine_with
 
 SIZE = 100_000
 # Of the Kolmogorov-Smirnov statistic times the square root of the sample's size.
@@ -84,16 +85,11 @@ def test_elements_and_calls_are_independent(name, dtype):
     "call", [["random_uniform"], ["random_normal"], ["random_integers", "high=99"]]
 )
 def test_a_seed_gives_the_same_numbers_with_any_number_of_workers(call):
-    engine = Tfg.Engine.get_default()
-    original = engine.props.workers
     draws = []
-    try:
-        for n_workers in (1, 2, 5):
-            engine.props.workers = n_workers
+    for n_workers in (1, 2, 5):
+        with engine_with(workers=n_workers):
             Tfg.seed(7)
             draws.append(draw(*call).tobytes())
-    finally:
-        engine.props.workers = original
     assert len(set(draws)) == 1
     Tfg.seed(8)
     assert draw(*call).tobytes() != draws[0]

@@ -1,12 +1,11 @@
 """Runs the operator table; table.py explains its rows."""
 
-import contextlib
 import importlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from gi.repository import GLib, Tfg
+from gi.repository import Tfg
 from gradients import check_gradients, inputs_to_differentiate
 from harness import (
     ENGINE,
@@ -21,6 +20,7 @@ from harness import (
     noting,
     upload,
 )
+from support import fails
 from table import Fails, Row
 
 TABLE = {
@@ -99,14 +99,6 @@ def test_values_and_gradients(name):
     check_row(ROWS[name], ROWS[name].dtypes)
 
 
-@contextlib.contextmanager
-def failing_as(row):
-    with pytest.raises(GLib.Error) as caught:
-        yield
-    assert caught.value.matches(Tfg.error_quark(), getattr(Tfg.Error, row.code)), caught.value
-    assert row.message in caught.value.message
-
-
 @pytest.mark.parametrize("name", FAILURES)
 def test_errors(name):
     row = FAILURES[name]
@@ -115,11 +107,11 @@ def test_errors(name):
         given = upload(make_inputs(row.outputs, "float32"))
         with cpu_level(level):
             if not row.at_wait:
-                with failing_as(row):
+                with fails(row.code, row.message):
                     invoke(row, inputs, given)
                 continue
             for waitable in invoke(row, inputs, given) or [None]:
-                with failing_as(row):
+                with fails(row.code, row.message):
                     waitable.wait() if waitable is not None else ENGINE.wait_all()
 
 

@@ -8,7 +8,7 @@ import pytest
 from gi.repository import GLib
 from samples import SPARSE, STORAGE_TYPES, check, check_operation, matrices, stored, values
 from scipy.sparse import csr_array
-from support import ENGINE, output_of
+from support import ENGINE, engine_with, output_of
 from tensorflow_g import Tfg
 
 BOTH_WAYS = list(itertools.product([False, True], repeat=2))
@@ -16,10 +16,8 @@ BOTH_WAYS = list(itertools.product([False, True], repeat=2))
 
 @pytest.fixture(params=range(ENGINE.props.cpu_level + 1))
 def _every_cpu_level(request):
-    previous, level = ENGINE.props.cpu_level, Tfg.CpuLevel(request.param)
-    ENGINE.props.cpu_level = level
-    yield
-    ENGINE.props.cpu_level = previous
+    with engine_with(cpu_level=Tfg.CpuLevel(request.param)):
+        yield
 
 
 @pytest.mark.parametrize("storage_type", SPARSE)

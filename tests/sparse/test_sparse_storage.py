@@ -182,7 +182,8 @@ def test_retain(storage_type):
             rows = generator.integers(0, max(len(dense), 1), count)
             result = stored(dense, storage_type).retain(rows)
             check(result, "row_sparse", dense * np.isin(np.arange(len(dense)), rows)[:, None])
-            assert_same(result.indices, np.unique(rows) if dense.size else result.indices.numpy())
+            if dense.size > 0:
+                assert_same(result.indices, np.unique(rows))
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint8", "float32", "bool"])

@@ -1,4 +1,4 @@
-#include <tensorflow-g.h>
+#include "support.h"
 
 #include "tfg-param-private.h"
 #include "tfg-storage-count-private.h"
@@ -14,7 +14,6 @@ typedef struct
   TfgModule *module;
   TfgIterator *batches;
   TfgMetric *loss;
-  GAsyncResult *result;
 } Fixture;
 
 static TfgSymbol *
@@ -71,7 +70,6 @@ tear_down (Fixture *self, gconstpointer data)
   g_object_unref (self->module);
   g_object_unref (self->batches);
   g_object_unref (self->loss);
-  g_clear_object (&self->result);
 }
 
 static void
@@ -101,12 +99,6 @@ test_steady_step_allocates_nothing (Fixture *self, gconstpointer data)
   g_assert_cmpuint (tfg_storage_count_allocations (), ==, once_warm);
 }
 
-static void
-keep_result (GObject *module, GAsyncResult *result, gpointer data)
-{
-  ((Fixture *) data)->result = g_object_ref (result);
-}
-
 static gboolean
 fit_beside_main_loop (Fixture *self,
                       TfgIterator *batches,
@@ -114,11 +106,13 @@ fit_beside_main_loop (Fixture *self,
                       GCancellable *cancellable,
                       GError **error)
 {
-  g_clear_object (&self->result);
-  tfg_module_fit_async (self->module, batches, NULL, n_epochs, cancellable, keep_result, self);
-  while (self->result == NULL)
-    g_main_context_iteration (NULL, TRUE);
-  return tfg_module_fit_finish (self->module, self->result, error);
+  Async async = { 0 };
+
+  tfg_module_fit_async (self->module, batches, NULL, n_epochs, cancellable, on_async_done, &async);
+
+  g_autoptr (GAsyncResult) result = async_run (&async);
+
+  return tfg_module_fit_finish (self->module, result, error);
 }
 
 static void

@@ -18,7 +18,7 @@ from networks import (
     samples,
     sym,
 )
-from support import ENGINE, PATIENCE, fails, finish, iterate_until, output_of
+from support import ENGINE, PATIENCE, fails, fails_in_gio, finish, iterate_until, output_of
 from tensorflow_g import Tfg
 
 SIGNALS = ["batch-end", "epoch-end", "validation-end", "progress"]
@@ -32,10 +32,6 @@ def listen(module):
             lambda _, *values, name=name: events.append((name, *values, threading.get_ident())),
         )
     return events
-
-
-def is_io_error(caught, code):
-    return caught.value.matches(Gio.io_error_quark(), code)
 
 
 @pytest.mark.parametrize("asynchronous", [False, True])
@@ -136,12 +132,11 @@ def test_a_cancelled_fit_stops_between_steps_and_can_go_on():
                 cancellable.cancel()
 
     module, cancellable, source = new_module(cpus(0, 1)), Gio.Cancellable(), Batches()
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("CANCELLED"):
         finish(
             lambda _, done: module.fit_async(source, None, 100, cancellable, done),
             module.fit_finish,
         )
-    assert is_io_error(caught, Gio.IOErrorEnum.CANCELLED)
     assert ENGINE.props.pending_tasks == 0
     assert_weights(module.parameters, reference_training(cut(40, 4)[:4]))
 
@@ -152,9 +147,8 @@ def test_a_cancelled_fit_stops_between_steps_and_can_go_on():
 def test_a_busy_module_refuses_other_calls():
     module, results = new_module(), []
     module.fit_async(batches(8, 4), None, 1, None, lambda _, result: results.append(result))
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("PENDING"):
         module.forward(samples(4))
-    assert is_io_error(caught, Gio.IOErrorEnum.PENDING)
     module.predict_async(batches(8, 4), None, lambda _, result: results.append(result))
     iterate_until(lambda: len(results) == 2)
     with pytest.raises(GLib.Error, match="busy"):

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import ENGINE, PATIENCE, assert_same, fails
+from support import ENGINE, Gate, assert_same, fails
 from tensorflow_g import Tfg
 
 pytestmark = pytest.mark.parametrize("kind", ["local", "device"])
@@ -20,17 +20,9 @@ def pulled(store, key, device=0):
     return result
 
 
-class Gate(Tfg.CustomOp):
-    """Passes its input on once it is opened, or fails."""
-
-    def __init__(self, fails=False):
-        super().__init__()
-        self.opened, self.fails = threading.Event(), fails
-
+class Broken(Tfg.CustomOp):
     def do_forward(self, call):
-        assert not self.fails, "a bad batch"
-        assert self.opened.wait(PATIENCE)
-        call.assign(0, call.inputs[0])
+        raise ValueError("a bad batch")
 
 
 @pytest.mark.parametrize("devices", [[0], [2], [1, 1], [0, 0, 0], [0, 1, 2, 3], [3, 1, 0, 1]])
@@ -125,7 +117,7 @@ def test_a_failed_push_leaves_the_value(kind, rule):
         store.set_optimizer(Tfg.Sgd.new(1, 0))
     elif rule == "updater":
         store.set_updater(lambda _, total, value: value.__isub__(total))
-    store.push("w", [full(1), Gate(fails=True)(full(1, 2))])
+    store.push("w", [full(1), Broken()(full(1, 2))])
     assert pulled(store, "w").numpy().mean() == 7
     with fails("FAILED", "a bad batch"):
         ENGINE.wait_all()

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from gi.repository import Gio, GLib, Tfg
+from support import Gate, fails_in_gio, iterate_until
 
 
 def array(values):
@@ -19,8 +20,7 @@ def start_reading(metric, cancellable=None):
     metric.get_value_async(cancellable, lambda _metric, result: results.append(result))
 
     def finish():
-        while not results:
-            GLib.MainContext.default().iteration(True)
+        iterate_until(lambda: results)
         return metric.get_value_finish(results[0])
 
     return finish
@@ -88,9 +88,8 @@ def test_reset_forgets_a_failure_but_the_engine_does_not():
 
 
 def test_only_get_value_waits():
-    metric, loss = Tfg.LossMetric(), array([5.0])
-    mapping = loss.map(Tfg.Access.UPDATE)
-    metric.update(loss, None)
+    metric, gate = Tfg.LossMetric(), Gate()
+    metric.update(gate(array([5.0])), None)
     finish = start_reading(metric)
     cancellable = Gio.Cancellable()
     finish_cancelled = start_reading(metric, cancellable)
@@ -98,10 +97,9 @@ def test_only_get_value_waits():
     metric.update(array(1.0), None)
 
     cancellable.cancel()
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("CANCELLED"):
         finish_cancelled()
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED)
-    mapping.unmap()
+    gate.opened.set()
     assert (finish(), metric.get_value()) == (5, 1)
 
 

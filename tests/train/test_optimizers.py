@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from gi.repository import GLib, Tfg
+from support import ENGINE
 
-ENGINE = Tfg.Engine.get_default()
 COMMON = {"learning_rate": 0.05, "weight_decay": 0.1, "gradient_scale": 0.5, "gradient_clip": 0.7}
 OPTIMIZERS = [
     lambda: Tfg.Sgd.new(0.1, 0.9),

@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
 from gi.repository import Tfg
-
-ENGINE = Tfg.Engine.get_default()
+from support import engine_with
 
 
 def train(shape, n_workers):
     """Two steps through every neural operator, large enough to be split."""
-    previous, ENGINE.props.workers = ENGINE.props.workers, n_workers
-    try:
+    with engine_with(workers=n_workers):
         Tfg.seed(0)
         channels, classes = shape[1:2], shape[-1:]
         shapes = [shape, channels, channels, classes, classes]
@@ -28,8 +26,6 @@ def train(shape, n_workers):
             loss.backward()
             optimizer.step()
         return [array.numpy() for array in [loss, *weights, *running]]
-    finally:
-        ENGINE.props.workers = previous
 
 
 @pytest.mark.parametrize("shape", [(1501, 131), (37, 5, 1031)])

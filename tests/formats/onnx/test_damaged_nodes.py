@@ -74,7 +74,7 @@ def damage(case, chance):
     return model.SerializeToString(), inputs
 
 
-@pytest.mark.skipif(not DEBIAN.exists(), reason="needs libonnx-testdata")
+@pytest.mark.skipif(not DEBIAN.exists(), reason="lacks libonnx-testdata")
 @pytest.mark.parametrize("rounds", [10, pytest.param(200, marks=pytest.mark.full)])
 def test_damaged_nodes(rounds):
     cases_by_operator = {}

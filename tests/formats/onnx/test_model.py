@@ -1,5 +1,6 @@
 """Tfg.Model."""
 
+import gc
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from gi.repository import Gio, GLib
-from support import ENGINE, PATIENCE, assert_same, fails, finish, iterate_until
+from support import ENGINE, PATIENCE, Gate, assert_same, fails, fails_in_gio, finish, iterate_until
 from tensorflow_g import Tfg
 
 pytest.importorskip("onnx")
@@ -238,28 +239,13 @@ def test_loading_and_running_asynchronously(tmp_path):
         )
 
 
-class Gate(Tfg.CustomOp):
-    """Copies its input, once it is open."""
-
-    def __init__(self, is_open=False):
-        super().__init__()
-        self.entered, self.open = threading.Event(), threading.Event()
-        if is_open:
-            self.open.set()
-
-    def do_forward(self, call):
-        self.entered.set()
-        assert self.open.wait(PATIENCE)
-        call.assign(0, call.get_input(0))
-
-
 def test_the_main_loop_turns_during_a_run():
     gate, loaded, results, ticks = Gate(), Tfg.Model.load(DENSE), [], []
     loaded.run_async(gate(Tfg.array(X)), None, lambda _, result: results.append(result))
     GLib.timeout_add(1, lambda: ticks.append(None) or len(ticks) < 3)
     iterate_until(lambda: len(ticks) == 3)
     assert results == []
-    gate.open.set()
+    gate.opened.set()
     iterate_until(lambda: results)
     assert_close(loaded.run_finish(results[0])["y"], dense(X))
 
@@ -276,15 +262,14 @@ def test_cancelling_drops_what_has_not_started():
     assert first.entered.wait(PATIENCE)
     cancellable.cancel()
     iterate_until(lambda: results)
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("CANCELLED"):
         loaded.run_finish(results[0])
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.CANCELLED)
 
     # The task lives until its thread has ended.
     ended = []
     results.pop().weak_ref(lambda: ended.append(True))
-    del caught
-    first.open.set()
+    gc.collect()
+    first.opened.set()
     ticker = GLib.timeout_add(1, lambda: True)
     iterate_until(lambda: ended)
     GLib.source_remove(ticker)

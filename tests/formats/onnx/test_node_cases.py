@@ -11,7 +11,7 @@ pytest.importorskip("onnx")
 from node_cases import DEBIAN, run_cases
 
 NAMES_WHAT_IS_MISSING = re.compile(r"not supported: \S|“.+” is not supported|takes like:")
-needs_debian_cases = pytest.mark.skipif(not DEBIAN.exists(), reason="needs libonnx-testdata")
+needs_debian_cases = pytest.mark.skipif(not DEBIAN.exists(), reason="lacks libonnx-testdata")
 
 
 def check(folder, at_least):

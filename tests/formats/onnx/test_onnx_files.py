@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gi.repository import Gio, GLib
-from support import assert_same, fails
+from gi.repository import GLib
+from support import assert_same, fails, fails_in_gio
 from tensorflow_g import Tfg
 
 onnx = pytest.importorskip("onnx")
@@ -249,6 +249,5 @@ def test_an_old_file_lists_its_initializers_as_inputs():
 
 
 def test_a_missing_file_keeps_its_error(tmp_path):
-    with pytest.raises(GLib.Error) as caught:
+    with fails_in_gio("NOT_FOUND"):
         Tfg.Model.load(tmp_path / "absent.onnx")
-    assert caught.value.matches(Gio.io_error_quark(), Gio.IOErrorEnum.NOT_FOUND)

@@ -15,7 +15,7 @@ MPIRUN += ["--mca", "odls_base_sigkill_timeout", "0", "--timeout", "150"]
 SHARED_MEMORY = ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
 
 needs_mpi = pytest.mark.skipif(
-    not (MODULE.exists() and shutil.which("mpirun")), reason="the MPI module was not built"
+    not (MODULE.exists() and shutil.which("mpirun")), reason="lacks mpirun or the MPI module"
 )
 
 

@@ -1,5 +1,6 @@
 """What each rank of a test's job runs: ranks.py FUNCTION [ARGUMENT...]."""
 
+import atexit
 import os
 import signal
 import sys
@@ -24,6 +25,14 @@ def fails(action, code, text):
         assert error.code == code and text in error.message, error
     else:
         raise AssertionError(f"expected an error with {text!r}")
+
+
+def wait_for_files(*paths):
+    """Ranks meet through files where the store's own messages must stay out of it."""
+    deadline = time.monotonic() + 100
+    while not all(path.exists() for path in paths):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def pulled(store, key, shape, dtype="float32"):
@@ -119,8 +128,8 @@ def check_main_loop(store):
     signal_file = Path(sys.argv[2], "waiting")
     if store.rank == 0:
         GLib.idle_add(signal_file.touch)
-    while store.rank > 0 and not signal_file.exists():
-        os.sched_yield()
+    else:
+        wait_for_files(signal_file)
     store.barrier_async(None, lambda _, result: (store.barrier_finish(result), loop.quit()))
     loop.run()
 
@@ -340,15 +349,17 @@ def held_back(go_on):
     return Held()(Tfg.ones((2,)))
 
 
-def pushes_at_exit():
+def pushes_at_exit(folder):
     """The pushes leave rank 0 after both scripts have ended, and need rank 1's interpreter."""
     store = Tfg.KVStore.new("dist_async")
     for key in "ab":
         store.init_key(key, Tfg.zeros((2,)))
     store.set_updater(lambda key, *_: print(f"Rank {store.rank} updates {key}", flush=True))
     store.barrier()
+    ends = [Path(folder, f"end-of-{rank}") for rank in range(store.n_ranks)]
+    atexit.register(ends[store.rank].touch)
     if store.rank == 0:
-        gradient = held_back(lambda: time.sleep(0.5))
+        gradient = held_back(lambda: wait_for_files(*ends))
         for _ in range(20):
             store.push("b", gradient)
 

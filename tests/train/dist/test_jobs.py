@@ -156,8 +156,8 @@ def test_a_checkpoint_that_only_one_rank_loaded_is_noticed():
 
 
 @needs_mpi
-def test_pushes_that_are_pending_at_exit_are_applied():
-    assert launch(2, "pushes_at_exit").count("Rank 1 updates b") == 20
+def test_pushes_that_are_pending_at_exit_are_applied(tmp_path):
+    assert launch(2, "pushes_at_exit", tmp_path).count("Rank 1 updates b") == 20
 
 
 @needs_mpi
