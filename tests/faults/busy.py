@@ -1,4 +1,4 @@
-"""Usage: busy.py ENDING SEED FOLDER. Keeps the library busy, and ends in one way at a random moment."""
+"""Usage: busy.py ENDING SEED FOLDER. Keeps the library busy, and ends at a random moment."""
 
 import os
 import random

@@ -18,3 +18,7 @@ void fault_arm (Fault fault, int n_passes);
 
 /* Tells whether that call came. */
 gboolean fault_disarm (Fault fault);
+
+/* Tells whether the last file operation that failed is one that a save can do without: an open,
+ * which has a second way, or the sync of a folder. */
+gboolean fault_was_dispensable (void);

@@ -120,7 +120,7 @@ function misuse(name, kind, values) {
         first[key] = old;
         return;
     }
-    const result = callByName(name, ...kind === 'method' ? [first, rest] : [null, values]);
+    const result = callByName(name, ...kind.endsWith('method') ? [first, rest] : [null, values]);
     if (result instanceof Promise)
         result.catch(() => {});
 }
@@ -135,6 +135,26 @@ function settle() {
     Tfg.set_bulk_size(0);
     Tfg.cpu(0).make_default();
     attempt(() => Tfg.Symbol.pop_scope());
+}
+
+// Those that are written in JavaScript.
+function* listFunctions(prefix, owner, kind) {
+    for (const [name, {value}] of Object.entries(Object.getOwnPropertyDescriptors(owner))) {
+        if (prefix === '' && value?.prototype instanceof GObject.Object) {
+            yield* listFunctions(`${name}.`, value, 'function');
+            yield* listFunctions(`${name}.`, value.prototype, 'method');
+        } else if (value instanceof Function && /^(?!_|vfunc_|constructor)/.test(name) &&
+            !`${value}`.includes('native')) {
+            yield [prefix + name, kind, value.length, value.length + 2];
+        }
+    }
+}
+
+if (System.programArgs.length === 0) {
+    const symbols = ['variable', 'fully_connected'].map(name => [`sym.${name}`, 'function', 1, 3]);
+
+    print(JSON.stringify([...listFunctions('', Tfg, 'function'), ...symbols]));
+    System.exit(0);
 }
 
 const plan = JSON.parse(new TextDecoder().decode(GLib.file_get_contents(System.programArgs[0])[1]));

@@ -1,6 +1,7 @@
 """Usage: misuse.py PLAN FIRST. Makes the plan's calls; misuse.js is its twin.
 
-It prints "call N" before each call, and "ok N" if that did not raise.
+It prints "call N" before each call, and "ok N" if that did not raise. Without arguments it lists
+the binding's functions, for Plan.calls_of_additions().
 """
 
 import contextlib
@@ -142,6 +143,10 @@ def call(name, kind, namespace, arguments):
     if kind == "property":
         return try_property(name, *arguments)
     function = find(name, namespace)
+    if kind.startswith("added"):
+        result = getattr(function, "fget", function)(*arguments)
+        with result if hasattr(result, "__enter__") else contextlib.nullcontext():
+            return result
     # An override may take fewer arguments than the C function.
     code = getattr(inspect.unwrap(function), "__code__", None)
     if code is not None and not code.co_flags & inspect.CO_VARARGS:
@@ -182,11 +187,47 @@ def settle():
         Tfg.Symbol.pop_scope()
 
 
+def namespaces_of(name, kind):
+    if kind.startswith("added"):
+        return [Tfg]
+    return [raw, Tfg] if kind != "property" and find(name, Tfg) is not find(name) else [raw]
+
+
+def describe(name, function, is_method):
+    """With the least and the most arguments to give it, the instance aside."""
+    parameters = inspect.signature(getattr(function, "fget", function)).parameters.values()
+    listed = [each for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD][is_method:]
+    least = sum(each.default is each.empty for each in listed)
+    n_more = 3 * any(each.kind == each.VAR_POSITIONAL for each in parameters)
+    return name, "method" if is_method else "function", least, len(listed) + n_more
+
+
+def is_written_here(value):
+    function = inspect.unwrap(getattr(value, "fget", value))
+    return hasattr(function, "__code__") and not function.__module__.startswith(
+        ("gi.overrides.GObject", "gi._")
+    )
+
+
+def list_functions():
+    for prefix, namespace in ("", Tfg), ("sym.", Tfg.sym):
+        for name in dir(namespace):
+            if not name.startswith("_") and is_written_here(value := getattr(namespace, name)):
+                yield describe(prefix + name, value, False)
+    for owner, kind in inspect.getmembers(Tfg, lambda value: hasattr(value, "__gtype__")):
+        for name, value in inspect.getmembers(kind, is_written_here):
+            is_private = name.startswith("_") and not name.endswith("__")
+            is_inherited = hasattr(kind.__mro__[1], name) and kind.__module__ != "gi.overrides.Tfg"
+            if not is_private and not is_inherited and not name.startswith(("__init", "__new")):
+                static = inspect.getattr_static(kind, name)
+                is_method = not isinstance(static, staticmethod | classmethod)
+                yield describe(f"{owner}.{name}", value, is_method)
+
+
 def main(plan, first):
     for number, (name, kind, *rows) in list(enumerate(json.loads(Path(plan).read_text())))[first:]:
         print("call", number, flush=True)
-        is_overridden = kind != "property" and find(name, Tfg) is not find(name)
-        for namespace, row in zip([raw, Tfg][: 1 + is_overridden], rows, strict=False):
+        for namespace, row in zip(namespaces_of(name, kind), rows, strict=False):
             if misuse(name, kind, namespace, row):
                 print("ok", number)
             settle()
@@ -194,5 +235,7 @@ def main(plan, first):
 
 NAMES = globals() | HELPERS
 
-if __name__ == "__main__":
+if __name__ == "__main__" and len(sys.argv) > 1:
     main(sys.argv[1], int(sys.argv[2]))
+elif __name__ == "__main__":
+    print(json.dumps(list(list_functions())))

@@ -8,7 +8,17 @@ import random
 import re
 from xml.etree import ElementTree
 
-from misuse_values import BY_TYPE, CALLBACKS, LISTS, REORDERED, SMALL, SOUND, TARGETS
+from misuse_values import (
+    ANYTHING,
+    BY_TYPE,
+    CALLBACKS,
+    LISTS,
+    REORDERED,
+    SMALL,
+    SOUND,
+    TARGETS,
+    UNIFORM,
+)
 
 CORE = "{http://www.gtk.org/introspection/core/1.0}"
 SINGLETONS = ["Engine", "Profiler"]
@@ -120,3 +130,26 @@ class Plan:
             for key, value, _ in self.settings(owner):
                 row = [BY_TYPE[owner][0], str(value)]
                 yield f"{owner}.{key}", "property", row, row
+
+    def calls_of_additions(self, additions, n_random):
+        """For what a binding has beyond the GIR, as [function, kind, least and most arguments].
+
+        Their arguments have no types, so each takes any value.
+        """
+        chance = random.Random(0)
+        known = {name for name, *_ in self.functions()}
+        for name, kind, least, most in additions:
+            if name in known:
+                continue
+            owners = self.values_of(name.partition(".")[0]) if kind == "method" else None
+            rows = [[value] * least for value in UNIFORM] + [
+                chance.choices(ANYTHING, k=chance.randint(least, most)) for _ in range(n_random)
+            ]
+            for number, row in enumerate(rows):
+                # Most calls end at their first bad argument, so half start with a sound one.
+                if number >= len(UNIFORM) and number % 2 == 0:
+                    row[:1] = UNIFORM[: len(row[:1])]
+                if owners is not None:
+                    row.insert(0, str(owners[0] if number == 0 else chance.choice(owners)))
+            for row in dict.fromkeys(map(tuple, rows)):
+                yield name, f"added {kind}", row, row

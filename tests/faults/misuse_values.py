@@ -29,6 +29,7 @@ RELEASED = then(MATRIX, '"release"')
 FAILED = f"{MATRIX}.take(Tfg.NDArray.new_from_values([0, 9], [2], {I64}, null), 0)"
 CSR = f"{MATRIX}.to_storage(Tfg.StorageType.CSR)"
 WEIGHT = then(MATRIX, '"attach_grad", Tfg.GradRequest.WRITE')
+MILLION_ROWS = array([2**20, 2**20], I64)
 ARRAYS = [
     MATRIX,
     INDICES,
@@ -41,7 +42,7 @@ ARRAYS = [
     PICTURE,
     ones([2, 2], "Tfg.DType.FLOAT16"),
     array([2**40]),
-    array([2**20, 2**20], I64),
+    MILLION_ROWS,
     array([0, 2**50]),
     RELEASED,
     FAILED,
@@ -222,6 +223,17 @@ LISTS = {
     "gdouble": ["[1, 2, 3, 4]", "[1]", "[]", "[0, 0]", "[nan]", "[inf, -1]"],
     "utf8": ['["x"]', "[]", '[""]', '["x", "x"]', '["x=1"]', '["=", "%s"]', "[repeat(100000)]"],
 }
+
+# For functions whose arguments have no types: those that fill a whole call, and then all.
+UNIFORM = [MATRIX, RELEASED, ones([0]), array([2**40]), "null", "succeed"]
+ANYTHING = [
+    # Where Python expects a sequence, it would list these million rows in earnest.
+    *(value for value in ARRAYS if value != MILLION_ROWS),
+    *map(str, [*INTEGERS, *LISTS["gint64"], *BY_TYPE["gdouble"]]),
+    *BY_TYPE["utf8"],
+    *["null", "true", "{}", "[null]", "[[1], [1, 2]]", '{"x": 1}', "succeed", "explode"],
+    *[f"[{MATRIX}]", f"[{RELEASED}]", f"many({MATRIX})", F32, "Tfg.cpu(1)", X, BUNDLE, ITERATOR],
+]
 
 # Sound values that one kind of parameter needs, by its name or by FUNCTION:NAME.
 SOUND = {

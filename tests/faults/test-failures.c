@@ -161,10 +161,18 @@ save_parameters (Trainer *trainer, GFile *file, GError **error)
   return tfg_bundle_save_finish (bundle, result, error);
 }
 
-static gboolean export(Trainer *trainer, GFile *file, GError **error)
+static GFile *
+get_symbol_file (GFile *file)
 {
   g_autofree char *path = g_strconcat (g_file_peek_path (file), ".json", NULL);
-  g_autoptr (GFile) symbol_file = g_file_new_for_path (path);
+
+  return g_file_new_for_path (path);
+}
+
+static gboolean
+export_module (Trainer *trainer, GFile *file, GError **error)
+{
+  g_autoptr (GFile) symbol_file = get_symbol_file (file);
 
   return tfg_module_export (trainer->module, symbol_file, file, NULL, NULL, error);
 }
@@ -197,6 +205,8 @@ fail_in_save (const Save *save, GFile *file, int n_passes)
   g_assert_true (trainer_step (trainer, NULL));
 
   g_autoptr (GBytes) old = read_file (file);
+  g_autoptr (GFile) symbol_file = get_symbol_file (file);
+  g_autoptr (GBytes) old_symbol = read_file (symbol_file);
   guint n_files = count_entries (folder);
   guint n_descriptors = count_entries ("/proc/self/fd");
 
@@ -204,16 +214,18 @@ fail_in_save (const Save *save, GFile *file, int n_passes)
   gboolean ok = save->save (trainer, file, &error);
   gboolean failed = fault_disarm (save->fault);
   g_autoptr (GBytes) left = read_file (file);
+  g_autoptr (GBytes) symbol_left = read_file (symbol_file);
 
   g_test_message ("call %d: %s", n_passes, ok ? "ok" : error->message);
   g_assert_cmpuint (count_entries (folder), ==, n_files);
+  g_assert_true (old_symbol == NULL || g_bytes_equal (symbol_left, old_symbol));
   g_assert_cmpuint (count_entries ("/proc/self/fd"), <=, n_descriptors);
   if (failed && save->fault == FAULT_ALLOCATION)
     g_assert_error (error, TFG_ERROR, TFG_ERROR_OUT_OF_MEMORY);
-  else if (!ok)
+  else if (!ok || (failed && !fault_was_dispensable ()))
     g_assert_error (error, G_IO_ERROR, G_IO_ERROR_NO_SPACE);
 
-  /* A save may do without some calls, such as the sync of the folder, but is then complete. */
+  /* A save that did without a call is complete. */
   g_assert_true (save->save (trainer, file, NULL));
   g_autoptr (GBytes) new = read_file (file);
   g_assert_false (g_bytes_equal (old, new));
@@ -227,14 +239,14 @@ test_save (gconstpointer data)
   const Save *save = data;
   g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
   g_autoptr (GFile) file = g_file_new_build_filename (folder, save->name, NULL);
-  g_autofree char *graph = g_strconcat (g_file_peek_path (file), ".json", NULL);
+  g_autoptr (GFile) symbol_file = get_symbol_file (file);
   int n_passes = 0;
 
   for (; fail_in_save (save, file, n_passes); n_passes++)
     assert_nothing_is_in_use ();
   g_assert_cmpint (n_passes, >, 1);
 
-  g_remove (graph);
+  g_file_delete (symbol_file, NULL, NULL);
   g_file_delete (file, NULL, NULL);
   g_assert_no_errno (g_rmdir (folder));
 }
@@ -249,8 +261,8 @@ main (int argc, char **argv)
     { "weights.npz", save_parameters, FAULT_ALLOCATION },
     { "weights.npz", save_parameters, FAULT_FILE },
     { "weights.safetensors", save_parameters, FAULT_FILE },
-    { "export.params", export, FAULT_ALLOCATION },
-    { "export.params", export, FAULT_FILE },
+    { "export.params", export_module, FAULT_ALLOCATION },
+    { "export.params", export_module, FAULT_FILE },
   };
 
   g_test_init (&argc, &argv, NULL);

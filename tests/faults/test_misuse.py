@@ -84,7 +84,9 @@ def run_from(command, first, folder):
 @pytest.mark.parametrize("language", RUNNERS)
 def test_every_function_survives_misuse(language, n_random, tmp_path):
     plan = Plan(Path(os.environ["TFG_BUILD_DIR"], "introspection", "Tfg-1.0.gir"))
-    calls = list(plan.calls(n_random))
+    functions = json.loads(subprocess.check_output(RUNNERS[language], timeout=PATIENCE))
+    added = list(plan.calls_of_additions(functions, n_random))
+    calls = [*plan.calls(n_random), *added]
     (tmp_path / "plan.json").write_text(json.dumps(calls))
     (tmp_path / "files").mkdir()
     write_files(tmp_path / "files")
@@ -107,4 +109,7 @@ def test_every_function_survives_misuse(language, n_random, tmp_path):
     # Each function was also called in a way that it accepts, so the bad values got past its door.
     # A _finish function gets its own result in the callback.
     called = {name for name, *_ in calls if not name.endswith("_finish")}
-    assert called - succeeded - ONLY_REFUSED == set()
+    untyped = {name for name, *_ in added}
+    assert called - untyped - succeeded - ONLY_REFUSED == set()
+    assert {"array", "record", "sym.fully_connected"} <= untyped
+    assert len(untyped & succeeded) > len(untyped) / 2

@@ -1,4 +1,4 @@
-"""Usage: soak.py SEED FOLDER. Each line of its input is a number of runs, to be followed by a report."""
+"""Usage: soak.py SEED FOLDER. For each number on its input it runs that often, and reports."""
 
 import sys
 
