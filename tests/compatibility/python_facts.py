@@ -9,6 +9,8 @@ from facts import list_call
 from tensorflow_g import Tfg, _custom, _operators, mxnet
 
 PUBLIC = re.compile(r"[a-zA-Z]\w*|__(?!init_subclass|new|setattr|getattr|dir|weakref)\w+__")
+# MXNet's scripts call or override these.
+HOOKS = re.compile(r"_(init_\w+|get_lr|get_wd|update_count|barrier|set_updater)")
 # Users meet their instances, but have no name for them.
 NAMELESS = {"Tfg.sym": type(Tfg.sym), "Tfg.Call.inputs": _custom._CallArrays}
 
@@ -46,7 +48,7 @@ def list_class(name, cls):
         if is_known and not re.match(r"_|\w*Mixin$|object$", base.__name__):
             yield f"{name} is a {base.__name__}"
     for key in {key for base in cls.__mro__ if is_ours(base) for key in vars(base)}:
-        value = getattr(cls, key, None) if PUBLIC.fullmatch(key) else None
+        value = getattr(cls, key, None) if PUBLIC.fullmatch(key) or HOOKS.fullmatch(key) else None
         if inspect.isdatadescriptor(value) and not key.startswith("_"):
             yield f"{name}.{key} can be read"
             if getattr(value, "fset", True):

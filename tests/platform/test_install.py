@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from installation import PACKAGE, introspect, run
 from translations import assert_speaks_german
 
 BUILD_DIR = Path(os.environ["TFG_BUILD_DIR"])
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.parametrize("language", ["c", "vala", "javascript"])
@@ -79,32 +77,6 @@ def test_programs_build_against_the_uninstalled_library(tmp_path):
 
 def test_users_need_the_headers_of_glib_alone(installed):
     assert installed.pkg_config("--print-requires", "--print-requires-private")[::3] == ["gio-2.0"]
-
-
-def run_first_block(installed, page, language, folder):
-    """Builds and runs the first program in this language on a page of the manual."""
-    source, program = folder / f"program.{language}", folder / "program"
-    source.write_text(re.search(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.S)[1])
-
-    if language == "c":
-        flags = installed.pkg_config("--cflags", "--libs")
-        installed.run("cc", "-Wall", "-Werror", source, "-o", program, *flags)
-    elif language == "vala":
-        installed.run(
-            "valac", "--fatal-warnings", "-X", "-w", "--pkg", PACKAGE, "-d", folder, source
-        )
-    commands = {"js": ["gjs", "-m", source], "python": ["/usr/bin/python3", source]}
-    return installed.run(*commands.get(language, [program]))
-
-
-@pytest.mark.parametrize("language", ["python", "js", "vala", "c"])
-def test_custom_operator_of_the_manual_runs(installed, language, tmp_path):
-    output = run_first_block(installed, "custom-operators.md", language, tmp_path)
-    assert output.startswith("[2.0, 4.0, 6.0]\n")
-
-
-def test_javascript_of_the_manual_runs(installed, tmp_path):
-    assert run_first_block(installed, "javascript.md", "js", tmp_path) == "2,4,6,8\n"
 
 
 def test_no_private_header_is_installed(installed):

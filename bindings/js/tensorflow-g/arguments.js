@@ -69,9 +69,10 @@ function converterFor(parameter, mayBeOmitted, makesArray) {
 }
 
 for (const {owner, name, parameters} of functions) {
+    const makesArray = parameters.includes('context');
     // What a setter sets has no default.
     const converters = parameters.map((parameter, index) =>
-        converterFor(parameter, index > 0 || !name.startsWith('set_'), parameters.includes('context')));
+        converterFor(parameter, index > 0 || !name.startsWith('set_'), makesArray));
 
     if (!converters.some(Boolean))
         continue;

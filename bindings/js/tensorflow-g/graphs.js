@@ -6,6 +6,7 @@ import {callNow, checkFunction} from './callbacks.js';
 import {override} from './introspected.js';
 import {formatParameters} from './invoke.js';
 import './scopes.js';
+import {checkPlain} from './thread-state.js';
 
 const {Symbol: Node} = Tfg;
 
@@ -32,6 +33,7 @@ function newNode(operator, ...values) {
 }
 
 function inScope({prefix = null, ...attributes}, action) {
+    checkPlain(action);
     Node.push_scope(formatParameters(null, attributes), prefix);
     try {
         return action();

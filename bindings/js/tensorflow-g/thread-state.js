@@ -4,12 +4,16 @@ import Tfg from 'gi://Tfg?version=1.0';
 
 import {localize} from './messages.js';
 
-// `change` returns the value that it replaces.
-function runWith(change, value, action) {
+export function checkPlain(action) {
     if (action?.[Symbol.toStringTag] === 'AsyncFunction') {
         throw new TypeError(
             localize('a thread’s state does not survive an await: use a plain function'));
     }
+}
+
+// `change` returns the value that it replaces.
+function runWith(change, value, action) {
+    checkPlain(action);
 
     const previous = change(value);
     try {

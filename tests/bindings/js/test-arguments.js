@@ -29,6 +29,12 @@ await runTests({
         await assertFails(null, 'expected a dtype', () => Tfg.ones([1]).astype(Tfg.DType.FLOT16));
     },
 
+    async 'a scope of symbols would not outlast an await'() {
+        await assertFails(null, 'plain function', () => Tfg.sym.scope({prefix: 'a'}, async () => {
+            await null;
+        }));
+    },
+
     async 'a file may be its path'() {
         const folder = GLib.dir_make_tmp(null);
         const path = `${folder}/a.npz`;

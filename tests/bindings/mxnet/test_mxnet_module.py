@@ -163,3 +163,25 @@ def mix_keys():
 def test_mistakes(action, message):
     with pytest.raises(mx.MXNetError, match=message):
         action()
+
+
+def test_a_hard_reset_forgets_what_was_rolled_over():
+    """The batches are those of MXNet 1.9.1."""
+    batches = mx.io.NDArrayIter(np.arange(5.0), batch_size=2, last_batch_handle="roll_over")
+    epochs = []
+    for reset in batches.hard_reset, batches.reset, batches.reset:
+        epochs.append([batch.data[0].asnumpy().tolist() for batch in batches])
+        reset()
+    assert epochs == [[[0, 1], [2, 3]], [[0, 1], [2, 3]], [[4, 0], [1, 2], [3, 4]]]
+
+
+def test_parameters_come_back_from_their_file(tmp_path):
+    net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=1, name="fc")
+    module, path = mx.mod.Module(net, label_names=None), str(tmp_path / "fc.params")
+    module.bind([("data", (1, 3))])
+    module.init_params(mx.init.One())
+    module.save_params(path)
+    module.init_params(mx.init.Zero(), force_init=True)
+    module.load_params(path)
+    assert sorted(mx.nd.load(path)) == ["arg:fc_bias", "arg:fc_weight"]
+    assert module.get_params()[0]["fc_weight"].asnumpy().tolist() == [[1, 1, 1]]

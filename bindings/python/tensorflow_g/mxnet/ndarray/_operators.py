@@ -46,12 +46,18 @@ def invoke(
     return from_handles(results) if out is None else out
 
 
-@cache
-def function(name: str) -> Callable[..., Any]:
+def list_arguments(name: str) -> tuple[list[str], list[str]]:
+    """An operator's inputs, and all that it takes by position."""
     _, inputs, attributes = Tfg.mxnet_describe_operator(name)
     positional = [*inputs, *attributes]
     if not inputs:
         positional.insert(positional.index("dtype"), "ctx")
+    return inputs, positional
+
+
+@cache
+def function(name: str) -> Callable[..., Any]:
+    inputs, positional = list_arguments(name)
 
     def call_variadic(*arrays: Any, **keywords: Any) -> Any:
         keywords.pop("name", None)

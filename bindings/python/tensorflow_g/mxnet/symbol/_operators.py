@@ -10,6 +10,7 @@ from ... import Tfg
 from ..._messages import localize
 from ..._operators import name_arguments
 from .._errors import checked
+from ..ndarray._operators import list_arguments
 from . import _symbol
 
 
@@ -57,10 +58,7 @@ def Custom(*data: Any, **keywords: Any) -> Any:
 
 @cache
 def function(name: str) -> Callable[..., Any]:
-    _, inputs, attributes = Tfg.mxnet_describe_operator(name)
-    positional = [*inputs, *attributes]
-    if not inputs:
-        positional.insert(positional.index("dtype"), "ctx")
+    inputs, positional = list_arguments(name)
 
     def call_variadic(*symbols: Any, **keywords: Any) -> Any:
         return compose(name, symbols, **keywords)
