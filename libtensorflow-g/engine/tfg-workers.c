@@ -147,6 +147,17 @@ run_task_locked (Contention *contention)
   *contention = (Contention){ .n_unlocks = tfg_scheduler.n_unlocks, .since = now };
 }
 
+/* A thread that is woken while all cores are busy takes the core of the one that wakes it. That one
+ * must hold no work then, or the other workers would have to wait for it. */
+static void
+wake_others_locked (void)
+{
+  workers->n_searching++;
+  tfg_unlock ();
+  tfg_lock_lightly ();
+  workers->n_searching--;
+}
+
 static void
 run_worker (TfgThread *thread)
 {
@@ -156,8 +167,10 @@ run_worker (TfgThread *thread)
 
   while (workers->n_threads <= workers->limit)
     {
+      if (tfg_scheduler.n_deferred_calls > 0)
+        wake_others_locked ();
       /* Slices come first: they belong to older tasks, whose memory is in the cache. */
-      if (workers->n_open_lanes > 0)
+      else if (workers->n_open_lanes > 0)
         tfg_parallel_help_locked ();
       else if (has_ready_task ())
         run_task_locked (&contention);
