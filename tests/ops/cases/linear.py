@@ -234,6 +234,10 @@ PRODUCTS = [
     *every_transposition((61, 515), (515, 291)),
     *every_transposition((700, 40), (40, 37)),
     matmul((40, 33, 20), (40, 20, 35)),
+    # Turned rows of a that serve several tiles: side by side, and of several matrices.
+    *[matmul((rows, 50), (50, 131), transpose_a=True) for rows in (3, 97, 193, 401)],
+    matmul((100, 30), (3, 30, 70), transpose_a=True),
+    matmul((2, 100, 30), (30, 70), transpose_a=True, transpose_b=True),
     # oneDNN, with ragged tiles, unless rows would conflict in the cache.
     *every_transposition((530, 257), (257, 270), grad=False),
     matmul((2, 256, 256), (2, 256, 260), grad=False),

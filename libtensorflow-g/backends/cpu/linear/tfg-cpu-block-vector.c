@@ -105,7 +105,7 @@ multiply_panel (const TfgBlock *block, const Strip *strip, gint64 column, int ro
 
   FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
   if (block->depth >= LONG_DEPTH)
-    FOR_EACH_SUM __builtin_prefetch (strip->c + i * block->c_step + column + v * (PANEL - 1), 1);
+    FOR_EACH_SUM prefetch_to_write (strip->c, i * block->c_step + column + v * (PANEL - 1));
 
   if (offsets != NULL)
     for (gint64 k = 0; k < depth; k++, b += b_step)
@@ -162,6 +162,18 @@ DEFINE_STRIP (4)
 DEFINE_STRIP (5)
 DEFINE_STRIP (6)
 
+/* Takes @count runs off @runs, into the second-level cache. */
+static void
+fetch_runs (TfgRuns *runs, gint64 count)
+{
+  for (; count > 0 && runs->n_runs > 0; count--, runs->n_runs--, runs->data += runs->step)
+    {
+      for (gint64 i = 0; i < runs->length; i += 16)
+        __builtin_prefetch (runs->data + i, 0, 2);
+      __builtin_prefetch (runs->data + runs->length - 1, 0, 2);
+    }
+}
+
 void
 TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block)
 {
@@ -170,12 +182,17 @@ TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block)
     multiply_strip_4, multiply_strip_5, multiply_strip_6,
   };
 
+  TfgRuns ahead = block->ahead;
+  gint64 runs_per_strip =
+      ahead.n_runs > 0 ? tfg_count_blocks (ahead.n_runs * MAX_ROWS, block->rows) : 0;
+
   for (gint64 row = 0, rows; row < block->rows; row += rows)
     {
       gint64 left = block->rows - row;
 
       /* The last two strips share their rows: a short one would wait on its own sums. */
       rows = left >= 2 * (gint64) MAX_ROWS ? MAX_ROWS : left > MAX_ROWS ? (left + 1) / 2 : left;
+      fetch_runs (&ahead, runs_per_strip);
       strips[rows - 1](block, row);
     }
 }

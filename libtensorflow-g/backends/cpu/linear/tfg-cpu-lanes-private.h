@@ -66,6 +66,20 @@ prefetch (const float *array, gint64 index)
   __builtin_prefetch ((const char *) array + index * (gint64) sizeof (float));
 }
 
+/* Takes the line away from the other cores. GCC's built-in does that only for a named processor,
+ * though every x86-64 accepts the instruction. */
+SPECIALIZED void
+prefetch_to_write (const float *array, gint64 index)
+{
+  const char *place = (const char *) array + index * (gint64) sizeof (float);
+
+#if defined(__x86_64__)
+  __asm__("prefetchw %a0" : : "p"(place));
+#else
+  __builtin_prefetch (place, 1);
+#endif
+}
+
 #if TFG_VECTOR_BYTES == 64 && defined(__AVX512F__)
 #define INTRINSIC(name) _mm512_##name##_ps
 #elif TFG_VECTOR_BYTES == 32 && defined(__AVX__)

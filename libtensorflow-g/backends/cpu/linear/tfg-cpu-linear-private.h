@@ -14,6 +14,15 @@
 /* So many rows can be read side by side at full speed. */
 #define TFG_STREAMED_ROWS 8
 
+/* @n_runs runs of @length floats, which begin @step apart. */
+typedef struct
+{
+  const float *data;
+  gint64 n_runs;
+  gint64 length;
+  gint64 step;
+} TfgRuns;
+
 /* c = a·b, on the calling thread.
  *
  * a (i, k) is at a[row (i) + depth (k)]. Each of the two offsets comes from a table if there is
@@ -44,6 +53,9 @@ typedef struct
   gboolean accumulate;
   const float *bias;
   gboolean relu;
+
+  /* What the caller reads next, and is fetched into the cache meanwhile. It may be empty. */
+  TfgRuns ahead;
 } TfgBlock;
 
 /* Channels-last images cut into Winograd tiles of 4 × 4 outputs. The inputs are padded to whole

@@ -55,6 +55,31 @@ dot_rows (const float *x,
     dot_some_rows (x, rows + i * step, step, 1, depth, results + i * result_step, result_step);
 }
 
+SPECIALIZED void
+transpose_square (const float *from, gint64 from_step, float *to, gint64 to_step)
+{
+  tfg_square_store (tfg_square_load_transposed (from, from_step * 4), to, to_step * 4);
+}
+
+/* The last square overlaps its neighbour. */
+SPECIALIZED void
+transpose_band (const float *from,
+                gint64 from_step,
+                int n_rows,
+                gint64 n_columns,
+                float *to,
+                gint64 to_step)
+{
+  for (gint64 column = 0; column < n_columns; column += 4)
+    {
+      gint64 j = MIN (column, n_columns - 4);
+
+      UNROLLED
+      for (int i = 0; i < n_rows; i += 4)
+        transpose_square (from + i * from_step + j, from_step, to + j * to_step + i, to_step);
+    }
+}
+
 static void
 transpose (const float *from,
            gint64 from_step,
@@ -63,6 +88,8 @@ transpose (const float *from,
            float *to,
            gint64 to_step)
 {
+  gint64 row = 0;
+
   if (n_rows < 4 || n_columns < 4)
     {
       for (gint64 i = 0; i < n_rows; i++)
@@ -71,20 +98,15 @@ transpose (const float *from,
       return;
     }
 
-  /* Bands of 16 rows fill whole cache lines of @to. The last squares overlap their neighbours. */
-  for (gint64 band = 0; band < n_rows; band += 16)
-    for (gint64 column = 0; column < n_columns; column += 4)
-      {
-        gint64 j = MIN (column, n_columns - 4);
+  /* Bands of 16 rows fill whole cache lines of @to. */
+  for (; row + 16 <= n_rows; row += 16)
+    transpose_band (from + row * from_step, from_step, 16, n_columns, to + row, to_step);
+  for (; row < n_rows; row += 4)
+    {
+      gint64 i = MIN (row, n_rows - 4);
 
-        for (gint64 row = band; row < MIN (band + 16, n_rows); row += 4)
-          {
-            gint64 i = MIN (row, n_rows - 4);
-
-            tfg_square_store (tfg_square_load_transposed (from + i * from_step + j, from_step * 4),
-                              to + j * to_step + i, to_step * 4);
-          }
-      }
+      transpose_band (from + i * from_step, from_step, 4, n_columns, to + i, to_step);
+    }
 }
 
 static void

@@ -12,8 +12,8 @@
 #define COMPACT 64
 /* Summing a vector across its lanes and storing the sum costs about so many multiplications. */
 #define SUM_ACROSS 4
-/* Rows of a transposed a that are turned at a time. */
-#define TURNED_ROWS 48
+/* The most rows in a tile of a transposed a. */
+#define TURNED_ROWS 192
 /* From this size in every direction, oneDNN's copies and calls are cheap beside the arithmetic. */
 #define LARGE 256
 /* Up to so many multiplications, setting up a block costs more than a matrix of a stack does. */
@@ -46,11 +46,19 @@ typedef struct
   gint64 n_parts;
   gint64 part_size;
 
-  /* A lane has the panels, and then the turned rows of a. */
+  /* The packed and the narrow form have a Lane for each thread. */
   float *scratch;
   gint64 panels_size;
   gint64 lane_size;
 } Job;
+
+typedef struct
+{
+  /* Where the turned rows come from, or NULL. */
+  _Alignas(64) const float *turned;
+  /* The panels of b, and then the turned rows of a. */
+  _Alignas(64) float data[];
+} Lane;
 
 void
 tfg_pack_panels (const TfgLinearVectors *vectors,
@@ -128,29 +136,38 @@ describe_block (const Job *job, const TfgTile *tile, gint64 first, gint64 depth)
   };
 }
 
-/* Strips of a transposed a would touch a cache line for each term. */
+/* Strips of a transposed a would touch a cache line for each term. The turned rows serve the lane's
+ * next tile too, if that lies beside this one. */
 static void
-multiply_turned (const Job *job, TfgBlock block, float *turned)
+turn_rows (const Job *job, TfgBlock *block, Lane *lane)
 {
-  const float *a = block.a;
-  float *c = block.c;
-  gint64 rows = block.rows;
-  gint64 step = block.a_depth_step;
+  float *turned = lane->data + job->panels_size;
+  gint64 step = job->depth_block + 4;
 
-  block.a = turned;
-  block.a_row_step = job->depth_block + 4;
-  block.a_depth_step = 1;
-  for (gint64 i = 0; i < rows; i += TURNED_ROWS)
-    {
-      block.rows = MIN (TURNED_ROWS, rows - i);
-      block.c = c + i * block.c_step;
-      job->vectors->transpose (a + i, step, block.depth, block.rows, turned, block.a_row_step);
-      job->vectors->multiply (&block);
-    }
+  if (lane->turned != block->a)
+    job->vectors->transpose (block->a, block->a_depth_step, block->depth, block->rows, turned,
+                             step);
+  lane->turned = block->a;
+  block->a = turned;
+  block->a_row_step = step;
+  block->a_depth_step = 1;
 }
 
+/* The part of b in the block of @tile that begins with term @first. */
+static TfgRuns
+locate_b (const Job *job, const TfgTile *tile, gint64 first)
+{
+  const TfgFactor *b = &job->product->b;
+  const float *data = (const float *) tile->b + first * b->depth_step;
+  gint64 depth = MIN (job->depth_block, job->product->depth - first);
+
+  return b->outer_step == 1 ? (TfgRuns){ data, depth, tile->columns, b->depth_step }
+                            : (TfgRuns){ data, tile->columns, depth, b->outer_step };
+}
+
+/* @next is the tile that this lane will probably get after @tile, or NULL. */
 static void
-multiply_packed (const Job *job, const TfgTile *tile, float *scratch)
+multiply_packed (const Job *job, const TfgTile *tile, const TfgTile *next, Lane *lane)
 {
   const TfgProduct *product = job->product;
   gboolean is_compact = product->b.outer_step == 1 && product->b.depth_step <= COMPACT &&
@@ -163,16 +180,19 @@ multiply_packed (const Job *job, const TfgTile *tile, float *scratch)
       if (!is_compact)
         {
           tfg_pack_panels (job->vectors, block.b, block.b_step, product->b.outer_step, block.depth,
-                           block.columns, scratch);
-          block.b = scratch;
+                           block.columns, lane->data);
+          block.b = lane->data;
           block.b_step = 2 * job->vectors->lanes;
           block.b_panel_step = block.b_step * block.depth;
         }
-
       if (block.a_depth_step != 1)
-        multiply_turned (job, block, scratch + job->panels_size);
-      else
-        job->vectors->multiply (&block);
+        turn_rows (job, &block, lane);
+
+      if (first + block.depth < product->depth)
+        block.ahead = locate_b (job, tile, first + block.depth);
+      else if (next != NULL && next->b != tile->b)
+        block.ahead = locate_b (job, next, 0);
+      job->vectors->multiply (&block);
     }
 }
 
@@ -240,24 +260,36 @@ add_parts (const Job *job)
                           product->bias, product->relu);
 }
 
+static Lane *
+get_lane (const Job *job, gint64 index)
+{
+  return (Lane *) (job->scratch + index * job->lane_size);
+}
+
 static void
 run_slice (gint64 slice, guint lane, gpointer data)
 {
   const Job *job = data;
+  gint64 first = tfg_cut_evenly (job->n_tiles, job->n_slices, slice);
   gint64 end = tfg_cut_evenly (job->n_tiles, job->n_slices, slice + 1);
+  TfgTile next = tfg_product_get_tile (job->product, &job->grid, first / job->n_parts);
 
-  for (gint64 i = tfg_cut_evenly (job->n_tiles, job->n_slices, slice); i < end; i++)
+  for (gint64 i = first; i < end; i++)
     {
-      TfgTile tile = tfg_product_get_tile (job->product, &job->grid, i / job->n_parts);
+      TfgTile tile = next;
+      gboolean is_last = i + 1 == job->n_tiles;
+
+      if (!is_last)
+        next = tfg_product_get_tile (job->product, &job->grid, (i + 1) / job->n_parts);
 
       if (job->form == FORM_DOTS)
         multiply_by_dots (job, &tile);
       else if (job->form == FORM_STREAMED)
         multiply_streamed (job, &tile, i % job->n_parts);
       else if (job->form == FORM_NARROW)
-        multiply_narrow (job, &tile, job->scratch + lane * job->lane_size);
+        multiply_narrow (job, &tile, get_lane (job, lane)->data);
       else
-        multiply_packed (job, &tile, job->scratch + lane * job->lane_size);
+        multiply_packed (job, &tile, is_last ? NULL : &next, get_lane (job, lane));
     }
 }
 
@@ -350,10 +382,15 @@ plan_tiles (Job *job, gint64 width)
   gint64 most = width > 1 && job->form != FORM_STREAMED ? 4 * width : width;
   gint64 n_slices = (gint64) CLAMP (work / GRAIN, 1, (double) most);
   gint64 wanted = tfg_count_blocks (n_slices, n_matrices * job->n_parts);
+  gboolean turns = job->form == FORM_PACKED && product->a.depth_step != 1;
+  /* Then a lane turns its rows once for all the tiles beside one another, which can be narrow. */
+  gboolean turns_once = turns && product->depth <= TFG_DEPTH_BLOCK;
 
-  grid->row_unit = 12;
+  grid->row_unit = turns ? 16 : 12;
   grid->column_unit = 2 * job->vectors->lanes;
   grid->n_across = CLAMP (product->columns / (product->a.depth_step == 1 ? 32 : 128), 1, wanted);
+  if (turns_once)
+    grid->n_across = tfg_count_blocks (product->columns, 32);
   if (job->form == FORM_PACKED)
     grid->n_across = MAX (grid->n_across, tfg_count_blocks (product->columns, TFG_COLUMN_BLOCK));
   if (grid->n_across > width)
@@ -365,6 +402,11 @@ plan_tiles (Job *job, gint64 width)
                       MAX (product->rows / 128,
                            tfg_count_blocks (width, n_matrices * job->n_parts * grid->n_across)));
   grid->n_down = MIN (grid->n_down, tfg_count_blocks (product->rows, grid->row_unit));
+  if (turns)
+    grid->n_down = MAX (grid->n_down, tfg_count_blocks (product->rows, TURNED_ROWS));
+  /* Each worker then turns rows of its own. */
+  if (turns_once)
+    grid->n_down = MAX (grid->n_down, MIN (width / n_matrices, product->rows / 48));
 
   job->n_tiles = tfg_product_count_tiles (product, grid) * job->n_parts;
   job->n_slices = n_slices > 1 ? MIN (job->n_tiles, 8 * n_slices) : 1;
@@ -382,9 +424,10 @@ allocate (TfgKernelCall *call, Job *job, gint64 width, GError **error)
           tfg_count_blocks (product->depth, tfg_count_blocks (product->depth, TFG_DEPTH_BLOCK));
       job->panels_size = tfg_align_floats (tfg_round_to_blocks (columns, job->grid.column_unit) *
                                            job->depth_block);
-      job->lane_size = job->panels_size;
+      job->lane_size = job->panels_size + (gint64) (sizeof (Lane) / sizeof (float));
       if (product->a.depth_step != 1)
-        job->lane_size += TURNED_ROWS * (job->depth_block + 4);
+        job->lane_size +=
+            tfg_align_floats (MIN (product->rows, TURNED_ROWS) * (job->depth_block + 4));
     }
   else if (job->n_parts > 1)
     job->part_size = tfg_align_floats (product->rows * product->columns);
@@ -393,6 +436,8 @@ allocate (TfgKernelCall *call, Job *job, gint64 width, GError **error)
 
   job->scratch = tfg_get_temp_floats (
       call, width * job->lane_size + (job->n_parts - 1) * job->part_size, error);
+  for (gint64 i = 0; job->scratch != NULL && job->lane_size > 0 && i < width; i++)
+    get_lane (job, i)->turned = NULL;
   return job->scratch != NULL;
 }
 
