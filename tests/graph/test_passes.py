@@ -222,6 +222,51 @@ def test_a_product_takes_in_its_bias_residual_and_function(function):
     assert check(function(sums) + x) == "packed_product add"
 
 
+def relu6(x):
+    return sym.clip(x, min=0, max=6)
+
+
+def expand(size=47, channels=64):
+    x = variable("x", 1, 8, size, size)
+    return x, convolve(x, channels, 1)
+
+
+def project(inner, function=relu6, kernel=3, groups=64, padding=1, **window):
+    inner = convolve(inner, groups, kernel, groups=groups, padding=padding, **window)
+    return convolve(function(inner), 8, 1)
+
+
+def test_a_bottleneck_is_one_step():
+    x, inner = expand()
+    first = convolve(variable("x", 1, 3, 95, 93), 64, stride=2, padding=1)
+    for graph in [
+        sym.sigmoid(project(relu6(inner)) + sym.tanh(convolve(x, 8, 1))),
+        project(inner, lambda y: y, stride=2, padding=0, padding_after=1),
+        project(sym.relu(first), sym.relu),
+    ]:
+        assert check(graph).endswith("packed_bottleneck transpose")
+
+
+def test_what_a_bottleneck_cannot_do_or_gain_from_stays():
+    x, inner = expand()
+    clipped = relu6(inner)
+    for graph in [
+        project(relu6(expand(size=20)[1])),
+        project(relu6(expand(channels=72)[1]), groups=72),
+        project(clipped, sym.relu),
+        project(sym.silu(inner), sym.silu),
+        project(clipped, kernel=5),
+        project(clipped, stride=(1, 2)),
+        project(clipped, padding=2),
+        project(clipped, dilation=2),
+        project(relu6(inner + sym.tanh(convolve(x, 64, 1)))),
+        sym.group([project(clipped), clipped]),
+    ]:
+        actual, steps = run(graph, P.NONE)
+        assert "bottleneck" not in steps
+        assert_close(actual, run(graph, ALL)[0])
+
+
 def normalize(x, axis=-1, variance_axis=None, power=2):
     centred = x - sym.mean(x, axis=axis, keepdims=True)
     variance = sym.mean(centred**power, axis=variance_axis or axis, keepdims=True)

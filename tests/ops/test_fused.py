@@ -155,6 +155,43 @@ def test_convolutions(case):
         )
 
 
+# x, inner channels, outputs; the first kernel, stride and padding; the inner stride and paddings
+BOTTLENECKS = [
+    ((1, 28, 28, 24), 96, 24, 1, 1, 0, 1, 1, 1),
+    ((3, 23, 35, 5), 48, 19, 1, 1, 0, 2, 1, 1),
+    ((2, 30, 18, 16), 32, 8, 1, 1, 0, 2, 0, 1),
+    ((2, 41, 37, 3), 32, 16, 3, 2, 1, 1, 1, 1),
+    ((1, 13, 9, 7), 16, 40, 5, 1, 3, 1, 0, 0),
+    ((2, 8, 10, 20), 16, 3, 1, 2, 0, 2, 1, 0),
+    ((4, 1, 1, 2), 16, 1, 1, 1, 0, 1, 1, 1),
+]
+
+
+@pytest.mark.parametrize("case", BOTTLENECKS, ids=str)
+def test_bottlenecks(case):
+    shape, channels, outputs, kernel, stride, padding, *inner = case
+    shapes = (channels, shape[-1], kernel, kernel), (channels, 1, 3, 3), (outputs, channels, 1, 1)
+    windows = (stride, padding, padding, 1, 1), (*inner, 1, channels), (1, 0, 0, 1, 1)
+    sums = random(*shape)
+    inputs = ["packed_bottleneck", sums]
+    for number, (weight_shape, window) in enumerate(zip(shapes, windows, strict=True)):
+        weight = random(*weight_shape) / math.sqrt(math.prod(weight_shape[1:]))
+        bias = random(3, len(weight))[number]
+        sums = convolve(np.clip(sums, -1, 1.5) if number else sums, weight, *window) + bias
+        inputs += call("pack_weight", weight), bias
+
+    parameters = dict(
+        zip(["inner_stride", "inner_padding", "inner_padding_after"], inner, strict=True)
+    )
+    parameters |= dict(kernel=kernel, stride=stride, padding=padding, inner_low=-1, inner_high=1.5)
+    residual = random(*sums.shape)
+    bound = 1e-5 * np.abs(sums).max()
+    check(sums, bound, *inputs, **parameters)
+    check(
+        FUNCTIONS["silu"](sums + residual), bound, *inputs, residual, function="silu", **parameters
+    )
+
+
 def attend(query, key, value, mask, scale):
     scores = scale * query @ key.swapaxes(-1, -2) + (0 if mask is None else mask)
     weights = np.exp(scores - scores.max(-1, keepdims=True))
@@ -196,6 +233,9 @@ def test_attention_spreads_nan_over_its_own_row_only():
     check(attend(query, key, key, mask, 1), 1e-5, "attention", query, key, key, mask)
 
 
+LAYERS = [(1, 4, 16), (16,), (1, 9, 16), (16,), (1, 16, 16), (3,)]
+
+
 @pytest.mark.parametrize(
     ("name", "shapes", "parameters", "message"),
     [
@@ -208,6 +248,14 @@ def test_attention_spreads_nan_over_its_own_row_only():
         ("packed_product", [(2, 4), (1, 4, 16), (3,), (3,)], {}, "the residual"),
         ("packed_convolution", [(1, 5, 4), (1, 4, 16), (3,)], {"kernel": 2}, "does not take"),
         ("packed_convolution", [(1, 5, 4), (1, 2, 16), (4,)], {"groups": 2}, "groups"),
+        ("packed_bottleneck", [(1, 5, 4), *LAYERS], {}, "two spatial axes"),
+        ("packed_bottleneck", [(1, 5, 5, 4), (1, 4, 16), (8,), *LAYERS[2:]], {}, "multiple of 16"),
+        ("packed_bottleneck", [(1, 5, 5, 3), *LAYERS], {}, "does not take"),
+        ("packed_bottleneck", [(1, 5, 5, 4), *LAYERS[:3], (9,), *LAYERS[4:]], {}, "groups"),
+        ("packed_bottleneck", [(1, 5, 5, 4), *LAYERS[:5], (17,)], {}, "does not take"),
+        ("packed_bottleneck", [(1, 5, 5, 4), *LAYERS, (1, 5, 5, 4)], {}, "the residual"),
+        ("packed_bottleneck", [(1, 0, 5, 4), *LAYERS], {}, "does not fit"),
+        ("packed_bottleneck", [(1, 5, 5, 4), *LAYERS], {"inner_stride": 3}, "inner_stride"),
         ("attention", [(2, 3), (2, 4), (2, 3)], {}, "do not match"),
         ("attention", [(2, 3), (2, 3), (2, 3)], {"key_axes": (1, 1)}, "axes"),
         ("attention", [(2, 3), (2, 3), (2, 3), (2, 1)], {}, "the mask"),

@@ -1,5 +1,6 @@
 sources += files(
   'tfg-attention-rules.c',
+  'tfg-bottleneck-rule.c',
   'tfg-fold-rules.c',
   'tfg-layout-rules.c',
   'tfg-optimize.c',

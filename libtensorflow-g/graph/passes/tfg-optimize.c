@@ -25,6 +25,7 @@ static const Entry *const sweeps[] = {
          { TFG_PASSES_LAYOUT, tfg_rule_keep_layout }),
   SWEEP ({ TFG_PASSES_FUSION, tfg_rule_fuse_packed_sum },
          { TFG_PASSES_FUSION, tfg_rule_fuse_packed_function }),
+  SWEEP ({ TFG_PASSES_FUSION, tfg_rule_fuse_bottleneck }),
 };
 
 static gboolean

@@ -36,6 +36,7 @@ TfgPlanValue *tfg_rule_pack_product (TfgRewrite *rewrite, TfgPlanStep *step);
 TfgPlanValue *tfg_rule_pack_convolution (TfgRewrite *rewrite, TfgPlanStep *step);
 TfgPlanValue *tfg_rule_fuse_packed_sum (TfgRewrite *rewrite, TfgPlanStep *step);
 TfgPlanValue *tfg_rule_fuse_packed_function (TfgRewrite *rewrite, TfgPlanStep *step);
+TfgPlanValue *tfg_rule_fuse_bottleneck (TfgRewrite *rewrite, TfgPlanStep *step);
 
 TfgPlanValue *tfg_rule_keep_layout (TfgRewrite *rewrite, TfgPlanStep *step);
 

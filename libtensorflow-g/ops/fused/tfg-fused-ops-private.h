@@ -73,6 +73,35 @@ typedef struct
   TfgFinish finish;
 } TfgPackedParams;
 
+/* The inputs of packed_bottleneck, which is three packed convolutions of two axes in a row: one of
+ * one group, a 3 × 3 one with a group for each channel, and a 1 × 1 one. Each has its weight and
+ * then its bias. The residual is optional. */
+enum
+{
+  TFG_BOTTLENECK_X,
+  TFG_BOTTLENECK_FIRST,
+  TFG_BOTTLENECK_DEPTHWISE = TFG_BOTTLENECK_FIRST + 2,
+  TFG_BOTTLENECK_LAST = TFG_BOTTLENECK_DEPTHWISE + 2,
+  TFG_BOTTLENECK_RESIDUAL = TFG_BOTTLENECK_LAST + 2,
+};
+
+typedef struct
+{
+  /* The window of the first convolution, and the finish of the last. */
+  TfgPackedParams outer;
+  /* Of the depthwise one, along both axes. */
+  gint64 inner_stride;
+  gint64 inner_padding;
+  gint64 inner_padding_after;
+  /* The first two results are clipped to these bounds. */
+  double inner_low;
+  double inner_high;
+} TfgBottleneckParams;
+
+/* The parameters of a bottleneck's depthwise convolution. */
+TfgWindowParams tfg_bottleneck_get_inner_window (const TfgBottleneckParams *params,
+                                                 gint64 channels);
+
 /* The inputs of attention. The mask is optional. */
 enum
 {
@@ -98,4 +127,5 @@ typedef struct
 extern const TfgOp tfg_op_pack_weight;
 extern const TfgOp tfg_op_packed_product;
 extern const TfgOp tfg_op_packed_convolution;
+extern const TfgOp tfg_op_packed_bottleneck;
 extern const TfgOp tfg_op_attention;

@@ -156,22 +156,121 @@ infer_packed_convolution (TfgInference *inference, GError **error)
   return infer_operands (inference, depth, error);
 }
 
+#define WINDOW_PARAMS                                                                              \
+  TFG_WINDOW_LIST (kernel, "1", 1, N_ ("The size of a window.")),                                  \
+      TFG_WINDOW_LIST (stride, "1", 1, N_ ("The step from one window to the next.")),              \
+      TFG_PADDING_PARAMS, TFG_DILATION_PARAM
+
 TFG_DEFINE_OP (
     packed_convolution,
     .description = N_ ("Convolves x, which has its channels last, with a packed weight, adds the "
                        "bias and the residual, and applies a function."),
-    .params =
-        TFG_PARAMS (TFG_WINDOW_LIST (kernel, "1", 1, N_ ("The size of a window.")),
-                    TFG_WINDOW_LIST (stride, "1", 1, N_ ("The step from one window to the next.")),
-                    TFG_PADDING_PARAMS,
-                    TFG_DILATION_PARAM,
-                    TFG_PARAM (TfgWindowParams,
-                               groups,
-                               INT,
-                               "1",
-                               N_ ("1, or the number of channels."),
-                               .minimum = 1,
-                               .maximum = G_MAXINT32),
-                    FINISH_PARAMS),
+    .params = TFG_PARAMS (WINDOW_PARAMS,
+                          TFG_PARAM (TfgWindowParams,
+                                     groups,
+                                     INT,
+                                     "1",
+                                     N_ ("1, or the number of channels."),
+                                     .minimum = 1,
+                                     .maximum = G_MAXINT32),
+                          FINISH_PARAMS),
     .infer = infer_packed_convolution,
     PACKED_RULES);
+
+TfgWindowParams
+tfg_bottleneck_get_inner_window (const TfgBottleneckParams *params, gint64 channels)
+{
+  return (TfgWindowParams){
+    .kernel = { 2, { 3, 3 } },
+    .stride = { 2, { params->inner_stride, params->inner_stride } },
+    .padding = { 2, { params->inner_padding, params->inner_padding } },
+    .padding_after = { 2, { params->inner_padding_after, params->inner_padding_after } },
+    .dilation = { 2, { 1, 1 } },
+    .layout = TFG_LAYOUT_CHANNELS_LAST,
+    .groups = channels,
+  };
+}
+
+/* Takes the output so far through the convolution whose weight is input @first. */
+static gboolean
+infer_layer (TfgInference *inference, guint first, TfgPackedParams *params, GError **error)
+{
+  TfgArrayType inputs[TFG_PACKED_RESIDUAL + 1] = { inference->outputs[0] };
+  TfgInference layer = *inference;
+
+  layer.params = params;
+  layer.inputs = inputs;
+  layer.n_inputs = 1 + (first == TFG_BOTTLENECK_LAST ? inference->n_inputs - first : 2);
+  memcpy (inputs + 1, inference->inputs + first, (layer.n_inputs - 1) * sizeof *inputs);
+  if (!infer_packed_convolution (&layer, error))
+    return FALSE;
+
+  inference->cost = MIN (inference->cost, G_MAXINT64 - layer.cost) + layer.cost;
+  return TRUE;
+}
+
+static gboolean
+infer_packed_bottleneck (TfgInference *inference, GError **error)
+{
+  TfgBottleneckParams *params = inference->params;
+  const TfgShape *x = &inference->inputs[TFG_BOTTLENECK_X].shape;
+  gint64 channels = tfg_shape_size (&inference->inputs[TFG_BOTTLENECK_FIRST + 1].shape);
+  TfgPackedParams depthwise = { tfg_bottleneck_get_inner_window (params, channels) };
+  TfgPackedParams last = { .window.groups = 1 };
+
+  if (x->ndim != 4 || channels == 0 || channels % TFG_PACKED_WIDTH != 0)
+    return tfg_fail (error, TFG_ERROR_SHAPE,
+                     _ ("x must have two spatial axes, and the inner channels must be a multiple "
+                        "of %d"),
+                     TFG_PACKED_WIDTH);
+
+  params->outer.window.groups = 1;
+  inference->outputs[0].shape = *x;
+  inference->cost = 0;
+  require_float32 (inference);
+  return infer_layer (inference, TFG_BOTTLENECK_FIRST, &params->outer, error) &&
+         infer_layer (inference, TFG_BOTTLENECK_DEPTHWISE, &depthwise, error) &&
+         infer_layer (inference, TFG_BOTTLENECK_LAST, &last, error);
+}
+
+#define INNER_PARAM(field, ...) TFG_PARAM (TfgBottleneckParams, inner_##field, __VA_ARGS__)
+
+TFG_DEFINE_OP (packed_bottleneck,
+               .description = N_ (
+                   "A packed convolution, a 3 × 3 one with a group for each channel and a 1 × 1 "
+                   "one, whose inner results never exist as a whole."),
+               .flags = TFG_OP_INTERNAL,
+               .inputs = TFG_NAMES ("x",
+                                    "first_weight",
+                                    "first_bias",
+                                    "depthwise_weight",
+                                    "depthwise_bias",
+                                    "last_weight",
+                                    "last_bias",
+                                    "residual"),
+               .n_optional_inputs = 1,
+               .params = TFG_PARAMS (
+                   WINDOW_PARAMS,
+                   INNER_PARAM (stride,
+                                INT,
+                                "1",
+                                N_ ("The step from one window to the next."),
+                                .minimum = 1,
+                                .maximum = 2),
+                   INNER_PARAM (padding,
+                                INT,
+                                "1",
+                                N_ ("The padding before each axis of the depthwise convolution."),
+                                .minimum = 0,
+                                .maximum = 1),
+                   INNER_PARAM (padding_after,
+                                INT,
+                                "1",
+                                N_ ("The padding after each axis of the depthwise convolution."),
+                                .minimum = 0,
+                                .maximum = 1),
+                   INNER_PARAM (low, FLOAT, "0", N_ ("The lower bound.")),
+                   INNER_PARAM (high, FLOAT, "inf", N_ ("The upper bound.")),
+                   FINISH_PARAMS),
+               .params_size = sizeof (TfgBottleneckParams),
+               .infer = infer_packed_bottleneck);

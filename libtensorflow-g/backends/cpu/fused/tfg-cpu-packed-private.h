@@ -126,6 +126,9 @@ typedef struct
   TfgTarget target;
 } TfgPacked;
 
+#define tfg_packed_describe TFG_LEVEL_NAME (tfg_packed_describe)
+#define tfg_packed_unfold TFG_LEVEL_NAME (tfg_packed_unfold)
+#define tfg_packed_slide_line TFG_LEVEL_NAME (tfg_packed_slide_line)
 #define tfg_packed_finish TFG_LEVEL_NAME (tfg_packed_finish)
 #define tfg_packed_multiply TFG_LEVEL_NAME (tfg_packed_multiply)
 #define tfg_packed_fill_panel TFG_LEVEL_NAME (tfg_packed_fill_panel)
@@ -134,6 +137,20 @@ typedef struct
 #define tfg_packed_run_sliding TFG_LEVEL_NAME (tfg_packed_run_sliding)
 #define tfg_packed_suits_winograd TFG_LEVEL_NAME (tfg_packed_suits_winograd)
 #define tfg_packed_run_winograd TFG_LEVEL_NAME (tfg_packed_run_winograd)
+
+/* All but the window of a layer. @operands are its weight, its bias and, if there are three, its
+ * residual. */
+TfgPacked tfg_packed_describe (const float *x,
+                               const TfgTensor *operands,
+                               guint n_operands,
+                               const TfgFinish *finish,
+                               const TfgTensor *output);
+
+/* Writes out the windows of @count output pixels, from @first on, as rows. */
+void tfg_packed_unfold (const TfgPacked *packed, gint64 first, gint64 count, float *to);
+
+/* One line of a convolution that suits sliding, from three lines of input that are in the cache. */
+void tfg_packed_slide_line (const TfgPacked *packed, const float *const lines[3], float *to);
 
 /* finish_tile for any function and any number of columns. It overwrites @sums. */
 void tfg_packed_finish (const TfgTarget *target, Sums sums, gint64 row, gint64 column, int rows);
@@ -193,6 +210,15 @@ finish_tile (const TfgTarget *target, Sums sums, gint64 row, gint64 column, int 
     FOR_EACH_SUM sums[i][v] =
         at_most (splat (target->high), at_least (splat (target->low), sums[i][v]));
   FOR_EACH_SUM store (to + i * step + v * LANES, sums[i][v]);
+}
+
+static inline gboolean
+is_pointwise (const TfgWindow *window)
+{
+  for (int i = 0; i < 3; i++)
+    if (window->kernel[i] > 1 || window->stride[i] > 1 || window->output[i] != window->input[i])
+      return FALSE;
+  return TRUE;
 }
 
 /* Walks the output pixels of a convolution. */

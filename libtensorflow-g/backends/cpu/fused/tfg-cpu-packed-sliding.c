@@ -15,8 +15,6 @@ typedef struct
   const TfgPacked *packed;
   /* What a line in the padding reads. */
   const float *zeros;
-  float low;
-  float high;
 } Job;
 
 typedef struct
@@ -62,19 +60,23 @@ add_column (Floats sum, const Column *taps, Column column)
   return sum;
 }
 
+/* @ahead may be NULL. */
 SPECIALIZED void
-slide (const Job *job,
+slide (const TfgPacked *packed,
        Reader reader,
        gint64 channel,
        float *to,
        gint64 count,
-       Ahead ahead,
+       const Ahead *ahead,
        int stride)
 {
-  const float *weight = locate_column (job->packed->weight, 9, channel);
-  Floats bias = load (job->packed->target.bias + channel);
-  Floats low = splat (job->low), high = splat (job->high);
-  const float *x = job->packed->x, *output = job->packed->target.data;
+  const TfgTarget *target = &packed->target;
+  const float *weight = locate_column (packed->weight, 9, channel);
+  gboolean clips = target->function == TFG_FINISH_CLIP;
+  Floats bias = load (target->bias + channel);
+  Floats low = splat (clips ? target->low : -INFINITY);
+  Floats high = splat (clips ? target->high : INFINITY);
+  const float *x = packed->x, *output = target->data;
   Column taps[3], column;
 
   UNROLLED
@@ -93,10 +95,13 @@ slide (const Job *job,
 
   for (gint64 i = 0; i < count; i++, to += reader.step)
     {
-      UNROLLED
-      for (gint64 j = 0; j < stride * stride * LANES; j += 16)
-        prefetch (x, ahead.input + i * stride * stride * LANES + j);
-      prefetch (output, ahead.output + i * LANES);
+      if (ahead != NULL)
+        {
+          UNROLLED
+          for (gint64 j = 0; j < stride * stride * LANES; j += 16)
+            prefetch (x, ahead->input + i * stride * stride * LANES + j);
+          prefetch (output, ahead->output + i * LANES);
+        }
 
       if (stride == 2)
         further = add_column (begun, &taps[1], read_column (&reader));
@@ -108,43 +113,64 @@ slide (const Job *job,
     }
 }
 
-static void
-convolve_line (gint64 line, TfgSharer *sharer, gconstpointer data)
+/* @next has the start of the next line of input and of this line of output, or is NULL. */
+SPECIALIZED void
+slide_line (const TfgPacked *packed, const float *const lines[3], float *to, const Ahead *next)
 {
-  const Job *job = data;
-  const TfgWindow *window = &job->packed->window;
-  gint64 channels = window->in_channels, width = window->output[2];
-  gint64 top = line % window->output[1] * window->stride[1] - window->padding[1];
+  const TfgWindow *window = &packed->window;
+  gint64 channels = window->in_channels, width = window->output[2], stride = window->stride[2];
   gint64 n_runs = tfg_count_blocks (width, MAX_RUN);
-  Reader reader = { .step = channels, .end = window->input[2] * channels };
-  gint64 next_input = (line / window->output[1] * window->input[1] + MAX (top + 3, 0)) * reader.end;
-
-  for (int i = 0; i < 3; i++)
-    {
-      reader.lines[i] = locate_input (job->packed, line / window->output[1], 0, top + i, 0);
-      if (reader.lines[i] == NULL)
-        reader.lines[i] = job->zeros;
-    }
+  Reader reader = { { lines[0], lines[1], lines[2] }, 0, channels, window->input[2] * channels };
 
   for (gint64 run = 0; run < n_runs; run++)
     {
       gint64 first = tfg_cut_evenly (width, n_runs, run);
       gint64 count = tfg_cut_evenly (width, n_runs, run + 1) - first;
-      float *to = job->packed->target.data + (line * width + first) * channels;
 
       for (gint64 c = 0; c < channels; c += LANES)
         {
           gint64 done = first * channels + c * count;
-          Ahead ahead = { next_input + done * window->stride[2] * window->stride[2],
-                          (line * width + count) * channels + done };
+          float *results = to + first * channels + c;
+          Ahead ahead = { 0 };
 
-          reader.offset = (first * window->stride[2] - window->padding[2]) * channels + c;
-          if (window->stride[2] == 1)
-            slide (job, reader, c, to + c, count, ahead, 1);
+          if (next != NULL)
+            ahead = (Ahead){ next->input + done * stride * stride,
+                             next->output + count * channels + done };
+          reader.offset = (first * stride - window->padding[2]) * channels + c;
+          if (stride == 1)
+            slide (packed, reader, c, results, count, next != NULL ? &ahead : NULL, 1);
           else
-            slide (job, reader, c, to + c, count, ahead, 2);
+            slide (packed, reader, c, results, count, next != NULL ? &ahead : NULL, 2);
         }
     }
+}
+
+void
+tfg_packed_slide_line (const TfgPacked *packed, const float *const lines[3], float *to)
+{
+  slide_line (packed, lines, to, NULL);
+}
+
+static void
+convolve_line (gint64 line, TfgSharer *sharer, gconstpointer data)
+{
+  const Job *job = data;
+  const TfgWindow *window = &job->packed->window;
+  gint64 image = line / window->output[1];
+  gint64 top = line % window->output[1] * window->stride[1] - window->padding[1];
+  Ahead next = {
+    .input = (image * window->input[1] + MAX (top + 3, 0)) * window->input[2] * window->in_channels,
+    .output = line * window->output[2] * window->in_channels,
+  };
+  const float *lines[3];
+
+  for (int i = 0; i < 3; i++)
+    {
+      lines[i] = locate_input (job->packed, image, 0, top + i, 0);
+      if (lines[i] == NULL)
+        lines[i] = job->zeros;
+    }
+  slide_line (job->packed, lines, job->packed->target.data + next.output, &next);
 }
 
 gboolean
@@ -163,18 +189,12 @@ tfg_packed_run_sliding (TfgKernelCall *call, const TfgPacked *packed, GError **e
 {
   const TfgWindow *window = &packed->window;
   gint64 line_size = window->input[2] * window->in_channels;
-  gboolean clips = packed->target.function == TFG_FINISH_CLIP;
   float *zeros = tfg_get_temp_floats (call, line_size, error);
 
   if (zeros == NULL)
     return FALSE;
 
-  Job job = {
-    .packed = packed,
-    .zeros = memset (zeros, 0, line_size * sizeof (float)),
-    .low = clips ? packed->target.low : -INFINITY,
-    .high = clips ? packed->target.high : INFINITY,
-  };
+  Job job = { packed, memset (zeros, 0, line_size * sizeof (float)) };
 
   return tfg_cpu_share (call, window->batch * window->output[1],
                         2 * 9 * (double) (packed->n_pixels * window->in_channels), 0, convolve_line,

@@ -84,8 +84,8 @@ unfold_taps (const TfgPacked *packed, gint64 image, const gint64 origin[3], floa
         }
 }
 
-static void
-unfold (const TfgPacked *packed, gint64 first, gint64 count, float *to)
+void
+tfg_packed_unfold (const TfgPacked *packed, gint64 first, gint64 count, float *to)
 {
   const TfgWindow window = packed->window;
   gint64 run = window.kernel[2] * window.in_channels;
@@ -140,7 +140,7 @@ multiply_unit (gint64 unit, TfgSharer *sharer, gconstpointer data)
   };
 
   if (job->unfolds && sharer->held != index)
-    unfold (packed, row, block.rows, sharer->scratch);
+    tfg_packed_unfold (packed, row, block.rows, sharer->scratch);
   sharer->held = index;
   tfg_packed_multiply (&block, &packed->target);
 }
@@ -165,24 +165,26 @@ multiply (TfgKernelCall *call, const TfgPacked *packed, gboolean unfolds, GError
                         unfolds ? block_rows * packed->depth : 0, multiply_unit, &job, error);
 }
 
-static TfgPacked
-describe (const TfgKernelCall *call)
+TfgPacked
+tfg_packed_describe (const float *x,
+                     const TfgTensor *operands,
+                     guint n_operands,
+                     const TfgFinish *finish,
+                     const TfgTensor *output)
 {
-  const TfgFinish *finish = &((const TfgPackedParams *) call->params)->finish;
-  const TfgTensor *inputs = call->inputs;
-  gint64 columns = inputs[TFG_PACKED_BIAS].size;
+  gint64 columns = operands[1].size;
 
   return (TfgPacked){
-    .x = inputs[TFG_PACKED_X].data,
-    .weight = inputs[TFG_PACKED_WEIGHT].data,
-    .n_pixels = call->outputs[0].size / columns,
-    .depth = inputs[TFG_PACKED_WEIGHT].shape.dims[1],
+    .x = x,
+    .weight = operands[0].data,
+    .n_pixels = output->size / columns,
+    .depth = operands[0].shape.dims[1],
     .target = {
-      .data = call->outputs[0].data,
+      .data = output->data,
       .columns = columns,
       .step = columns,
-      .bias = inputs[TFG_PACKED_BIAS].data,
-      .residual = call->n_inputs > TFG_PACKED_RESIDUAL ? inputs[TFG_PACKED_RESIDUAL].data : NULL,
+      .bias = operands[1].data,
+      .residual = n_operands > 2 ? operands[2].data : NULL,
       .residual_step = columns,
       .function = finish->function,
       .low = (float) finish->low,
@@ -192,21 +194,20 @@ describe (const TfgKernelCall *call)
   };
 }
 
+static TfgPacked
+describe (const TfgKernelCall *call)
+{
+  return tfg_packed_describe (call->inputs[TFG_PACKED_X].data, call->inputs + TFG_PACKED_WEIGHT,
+                              call->n_inputs - TFG_PACKED_WEIGHT,
+                              &((const TfgPackedParams *) call->params)->finish, &call->outputs[0]);
+}
+
 static gboolean
 run_packed_product (TfgKernelCall *call, GError **error)
 {
   TfgPacked packed = describe (call);
 
   return multiply (call, &packed, FALSE, error);
-}
-
-static gboolean
-is_pointwise (const TfgWindow *window)
-{
-  for (int i = 0; i < 3; i++)
-    if (window->kernel[i] > 1 || window->stride[i] > 1 || window->output[i] != window->input[i])
-      return FALSE;
-  return TRUE;
 }
 
 static gboolean
