@@ -112,3 +112,44 @@ parameters_add_scalar (Parameters *self, PyObject *value)
     return finish_text (self, write_finite (end, limit, PyFloat_AS_DOUBLE (value)));
   return finish_text (self, write_int (end, limit, value));
 }
+
+/* The most negative number stands for a missing bound in the library. */
+static char *
+write_bound (char *end, const char *limit, PyObject *bound)
+{
+  if (bound == Py_None)
+    return end;
+  end = write_int (end, limit, bound);
+  return end != NULL && PyLong_AsLongLong (bound) != G_MININT64 ? end : NULL;
+}
+
+static char *
+write_index_item (char *end, const char *limit, PyObject *item)
+{
+  if (item == Py_None)
+    return write_text (end, limit, "None", 4);
+  if (item == Py_Ellipsis)
+    return write_text (end, limit, "...", 3);
+  if (!PySlice_Check (item))
+    return write_int (end, limit, item);
+
+  const PySliceObject *slice = (const PySliceObject *) item;
+
+  end = write_text (write_bound (end, limit, slice->start), limit, ":", 1);
+  end = write_text (write_bound (end, limit, slice->stop), limit, ":", 1);
+  return write_bound (end, limit, slice->step);
+}
+
+gboolean
+parameters_add_index (Parameters *self, PyObject *index)
+{
+  char *end = self->texts[self->length];
+  const char *limit = end + PARAMETER_SIZE;
+
+  if (!PyTuple_CheckExact (index))
+    return finish_text (self, write_index_item (end, limit, index));
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE (index); i++)
+    end =
+        write_index_item (write_text (end, limit, ",", i > 0), limit, PyTuple_GET_ITEM (index, i));
+  return PyTuple_GET_SIZE (index) > 0 && finish_text (self, end);
+}

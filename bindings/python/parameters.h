@@ -19,3 +19,5 @@ void parameters_add_text (Parameters *self, const char *text);
 /* These give FALSE, with no exception, for a value that is too long or of another type. */
 gboolean parameters_add (Parameters *self, PyObject *name, PyObject *value);
 gboolean parameters_add_scalar (Parameters *self, PyObject *value);
+/* The text that tfg_ndarray_index() takes. */
+gboolean parameters_add_index (Parameters *self, PyObject *index);

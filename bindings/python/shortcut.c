@@ -21,8 +21,10 @@ typedef struct
   PyObject *general;
   char *name;
 
-  /* For a function: the keywords that are parameters, and how many inputs may come before them. */
+  /* For a function: the keywords that are parameters, the names of the arguments that may follow
+   * the inputs, and the number of inputs. */
   PyObject *keywords;
+  PyObject *positional;
   Py_ssize_t n_inputs;
   /* The last input is a sequence of arrays. */
   gboolean is_variadic;
@@ -183,6 +185,16 @@ add_sequence (Call *call, PyObject *sequence, PyObject **held)
 }
 
 static gboolean
+add_parameter (const Shortcut *self, Call *call, PyObject *name, PyObject *value)
+{
+  /* None leaves out any parameter but the axis. */
+  if (value == Py_None)
+    return PyUnicode_CompareWithASCIIString (name, "axis") != 0;
+  return PySet_Contains (self->keywords, name) == 1 &&
+         parameters_add (&call->parameters, name, value);
+}
+
+static gboolean
 read_arguments (const Shortcut *self,
                 Call *call,
                 PyObject *const *values,
@@ -190,11 +202,13 @@ read_arguments (const Shortcut *self,
                 PyObject *names,
                 PyObject **held)
 {
-  Py_ssize_t n_inputs = PyVectorcall_NARGS (n);
+  Py_ssize_t n_inputs = MIN (PyVectorcall_NARGS (n), self->n_inputs);
+  Py_ssize_t n_unnamed = PyVectorcall_NARGS (n) - n_inputs;
   Py_ssize_t n_names = names != NULL ? PyTuple_GET_SIZE (names) : 0;
 
   call_init (call);
-  if (n_inputs == 0 || n_inputs > MIN (self->n_inputs, MAX_INPUTS) || n_names > MAX_PARAMETERS)
+  if ((n_inputs == 0 && self->n_inputs > 0) || n_inputs > MAX_INPUTS ||
+      n_unnamed > PyTuple_GET_SIZE (self->positional) || n_unnamed + n_names > MAX_PARAMETERS)
     return FALSE;
 
   for (Py_ssize_t i = 0; i < n_inputs; i++)
@@ -202,17 +216,20 @@ read_arguments (const Shortcut *self,
                                                      : !add_input (call, values[i]))
       return FALSE;
 
+  for (Py_ssize_t i = 0; i < n_unnamed; i++)
+    if (!add_parameter (self, call, PyTuple_GET_ITEM (self->positional, i), values[n_inputs + i]))
+      return FALSE;
+
   for (Py_ssize_t i = 0; i < n_names; i++)
     {
       PyObject *name = PyTuple_GET_ITEM (names, i);
-      PyObject *value = values[n_inputs + i];
 
-      if (!PyUnicode_CheckExact (name) || PySet_Contains (self->keywords, name) != 1)
+      if (!PyUnicode_CheckExact (name) || PySet_Contains (self->keywords, name) != 1 ||
+          !add_parameter (self, call, name, values[n_inputs + n_unnamed + i]))
         return FALSE;
-      /* None leaves out any parameter but the axis. */
-      if (value == Py_None ? PyUnicode_CompareWithASCIIString (name, "axis") == 0
-                           : !parameters_add (&call->parameters, name, value))
-        return FALSE;
+      for (Py_ssize_t j = 0; j < n_unnamed; j++)
+        if (PyUnicode_Compare (name, PyTuple_GET_ITEM (self->positional, j)) == 0)
+          return FALSE;
     }
   return TRUE;
 }
@@ -231,6 +248,54 @@ call_function (PyObject *object, PyObject *const *values, size_t n, PyObject *na
     result = self->n_outputs == 1 ? invoke (self, &call) : invoke_for_all (self, &call);
   Py_XDECREF (held);
   return result;
+}
+
+static PyObject *
+call_index (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  GError *error = NULL;
+  Call call;
+
+  call_init (&call);
+  if (PyVectorcall_NARGS (n) != 2 || names != NULL || !add_input (&call, values[0]) ||
+      !parameters_add_index (&call.parameters, values[1]))
+    return PyObject_Vectorcall (((Shortcut *) object)->general, values, n, names);
+
+  PyThreadState *state = PyEval_SaveThread ();
+  TfgNDArray *result = tfg_ndarray_index (call.inputs[0], call.parameters.items[0], &error);
+
+  PyEval_RestoreThread (state);
+  return result != NULL ? wrapper_new (result) : raise_error (error);
+}
+
+static gboolean
+read_dtype (PyObject *value, TfgDType *dtype)
+{
+  Py_ssize_t size;
+  const char *name = PyUnicode_CheckExact (value) ? PyUnicode_AsUTF8AndSize (value, &size) : NULL;
+
+  if (name == NULL)
+    PyErr_Clear ();
+  return name != NULL && strlen (name) == (size_t) size && tfg_dtype_parse (name, dtype, NULL);
+}
+
+static PyObject *
+call_astype (PyObject *object, PyObject *const *values, size_t n, PyObject *names)
+{
+  GError *error = NULL;
+  TfgDType dtype;
+  Call call;
+
+  call_init (&call);
+  if (PyVectorcall_NARGS (n) != 2 || names != NULL || !add_input (&call, values[0]) ||
+      !read_dtype (values[1], &dtype))
+    return PyObject_Vectorcall (((Shortcut *) object)->general, values, n, names);
+
+  PyThreadState *state = PyEval_SaveThread ();
+  TfgNDArray *result = tfg_ndarray_astype (call.inputs[0], dtype, &error);
+
+  PyEval_RestoreThread (state);
+  return result != NULL ? wrapper_new (result) : raise_error (error);
 }
 
 /* Most waits end within their first slice. An array keeps its error, so if the time-out was that of
@@ -360,6 +425,7 @@ shortcut_free (PyObject *object)
   Py_XDECREF (self->dict);
   Py_XDECREF (self->general);
   Py_XDECREF (self->keywords);
+  Py_XDECREF (self->positional);
   g_free (self->name);
   Py_TYPE (object)->tp_free (object);
 }
@@ -454,19 +520,20 @@ static PyObject *
 new_function (PyObject *module, PyObject *arguments)
 {
   PyObject *general;
-  PyObject *keywords;
+  PyObject *keywords, *positional;
   const char *name;
   Py_ssize_t n_inputs, n_outputs;
   int is_variadic;
 
-  if (!PyArg_ParseTuple (arguments, "OsnpnO!", &general, &name, &n_inputs, &is_variadic, &n_outputs,
-                         &PyFrozenSet_Type, &keywords))
+  if (!PyArg_ParseTuple (arguments, "OsnpnO!O!", &general, &name, &n_inputs, &is_variadic,
+                         &n_outputs, &PyFrozenSet_Type, &keywords, &PyTuple_Type, &positional))
     return NULL;
 
   Shortcut *self = shortcut_new (call_function, general, name, keywords);
 
   if (self != NULL)
     {
+      self->positional = Py_NewRef (positional);
       self->n_inputs = n_inputs;
       self->is_variadic = is_variadic;
       self->n_outputs = n_outputs;
@@ -515,6 +582,18 @@ list_getters (PyObject *module, PyObject *unused)
 }
 
 static PyObject *
+new_index (PyObject *module, PyObject *general)
+{
+  return (PyObject *) shortcut_new (call_index, general, NULL, NULL);
+}
+
+static PyObject *
+new_astype (PyObject *module, PyObject *general)
+{
+  return (PyObject *) shortcut_new (call_astype, general, NULL, NULL);
+}
+
+static PyObject *
 new_encode (PyObject *module, PyObject *general)
 {
   return (PyObject *) shortcut_new (call_encode, general, NULL, NULL);
@@ -531,10 +610,12 @@ PyInit__tensorflow_g (void)
     { "reflected", new_reflected, METH_VARARGS, "reflected(general, name, takes_scalar)" },
     { "in_place", new_in_place, METH_VARARGS, "in_place(general, name, takes_scalar)" },
     { "function", new_function, METH_VARARGS,
-      "function(general, name, n_inputs, is_variadic, n_outputs, keywords)" },
+      "function(general, name, n_inputs, is_variadic, n_outputs, keywords, positional)" },
     { "wait", new_wait, METH_VARARGS, "wait(general, slice_us)" },
     { "getter", new_getter, METH_VARARGS, "getter(general, index)" },
     { "list_getters", list_getters, METH_NOARGS, "list_getters()" },
+    { "index", new_index, METH_O, "index(general)" },
+    { "astype", new_astype, METH_O, "astype(general)" },
     { "encode", new_encode, METH_O, "encode(general)" },
     { "to_capsule", capsule_new, METH_VARARGS, "to_capsule(array, flags)" },
     { "from_capsule", capsule_consume, METH_VARARGS, "from_capsule(capsule, flags)" },

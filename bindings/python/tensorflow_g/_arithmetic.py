@@ -75,7 +75,7 @@ def _unary(name: str) -> Callable[[Array], Array]:
     def method(self: Array) -> Array:
         return _invoke(name, (self,), None)
 
-    return shorten("function", method, name, 1, False, 1, frozenset())
+    return shorten("function", method, name, 1, False, 1, frozenset(), ())
 
 
 class ArithmeticMixin:

@@ -10,6 +10,7 @@ from ._conversion import array, is_numpy
 from ._introspected import Array, raw
 from ._messages import localize
 from ._operators import NUMBERS, function
+from ._shortcuts import shorten
 from ._types import ArrayLike, Index
 
 _NDArray = raw.NDArray
@@ -62,6 +63,8 @@ class IndexingMixin:
         if type(index) is int and abs(index) <= _LARGEST:
             return self.at(index)
         return self.index_full(*_format_index(self, index))
+
+    __getitem__ = shorten("index", __getitem__)
 
     def __setitem__(self: Array, index: Index, values: ArrayLike) -> None:
         text, arrays = _format_index(self, index)

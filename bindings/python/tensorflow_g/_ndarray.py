@@ -80,6 +80,8 @@ class NDArrayMixin(ArithmeticMixin, DLPackMixin, IndexingMixin, SparseMixin, Wai
         """A copy in another dtype."""
         return _NDArray.astype(self, _conversion.to_dtype(dtype))
 
+    astype = shorten("astype", astype)
+
     def attach_grad(
         self,
         request: raw.GradRequest | str = raw.GradRequest.WRITE,

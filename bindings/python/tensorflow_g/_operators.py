@@ -255,7 +255,9 @@ def _built_in_function(name: str) -> Callable[..., Any]:
     if operator.n_outputs is None:
         return result
     form = len(operator.inputs), operator.variadic, operator.n_outputs
-    return shorten("function", result, name, *form, frozenset(operator.parameters))
+    # What the first argument of arange() means depends on the others.
+    positional = () if name == "arange" else tuple(operator.positional[len(operator.inputs) :])
+    return shorten("function", result, name, *form, frozenset(operator.parameters), positional)
 
 
 def _with_array_bounds(clip: Callable[..., Array]) -> Callable[..., Array]:

@@ -43,28 +43,13 @@ tfg_vector_split_exp (TfgVectorF32 x, TfgVectorF32 *shifted)
   return tfg_vector_quintic (rest, terms) * rest + 1;
 }
 
-TFG_VECTOR_INLINE gboolean
-tfg_vector_is_any_set (TfgMaskF32 mask)
-{
-#if defined(__x86_64__) && TFG_VECTOR_SIZE == 16
-  return __builtin_ia32_movmskps ((TfgVectorF32) mask) != 0;
-#elif defined(__x86_64__) && TFG_VECTOR_SIZE == 32
-  return __builtin_ia32_movmskps256 ((TfgVectorF32) mask) != 0;
-#elif defined(__x86_64__)
-  typedef int Words __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
-  return __builtin_ia32_cvtd2mask512 ((Words) mask) != 0;
-#else
-  return (mask[0] | mask[1] | mask[2] | mask[3]) != 0;
-#endif
-}
-
 /* Both ways give the same bits, so a lane does not depend on its neighbours. */
 TFG_VECTOR_INLINE TfgVectorF32
 tfg_vector_inline_exp (TfgVectorF32 x)
 {
   TfgVectorF32 shifted, factor;
 
-  if (G_LIKELY (!tfg_vector_is_any_set (tfg_vector_fabs_f32 (x) > 87)))
+  if (G_LIKELY (tfg_vector_get_bits (tfg_vector_fabs_f32 (x) > 87) == 0))
     {
       factor = tfg_vector_split_exp (x, &shifted);
       return factor * tfg_vector_raise_two (shifted);

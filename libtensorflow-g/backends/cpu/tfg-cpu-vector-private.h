@@ -165,6 +165,22 @@ tfg_vector_keep_last_words (TfgMaskF32 words, int count, TfgMaskF32 filler)
   return (kept & words) | (~kept & filler);
 }
 
+/* A bit for each 32-bit word of @mask, the first word's lowest. */
+TFG_VECTOR_INLINE guint
+tfg_vector_get_bits (TfgMaskF32 mask)
+{
+#if defined(__x86_64__) && TFG_VECTOR_SIZE == 16
+  return __builtin_ia32_movmskps ((TfgVectorF32) mask);
+#elif defined(__x86_64__) && TFG_VECTOR_SIZE == 32
+  return __builtin_ia32_movmskps256 ((TfgVectorF32) mask);
+#elif defined(__x86_64__)
+  typedef int Words __attribute__ ((vector_size (TFG_VECTOR_SIZE)));
+  return __builtin_ia32_cvtd2mask512 ((Words) mask);
+#else
+  return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
+#endif
+}
+
 /* The last @count lanes of @vector, after those of @filler. */
 #define TFG_VECTOR_KEEP_LAST(vector, count, filler)                                                \
   ((__typeof__ (filler)) tfg_vector_keep_last_words (                                              \

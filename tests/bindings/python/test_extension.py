@@ -56,6 +56,27 @@ def test_sequences_and_any_number_of_results_take_the_short_way():
     assert join((b, [5.0])).tolist() == [2, 4, 5]
 
 
+def test_slices_casts_and_parameters_by_position_take_the_short_way():
+    values = np.arange(24, dtype="float32").reshape(2, 3, 4)
+    a, full, total = Tfg.array(values), Tfg.full, Tfg.sum
+    index = np.s_[-1, None, ..., 3:0:-2]
+    frames = []
+    sys.setprofile(lambda frame, event, _: frames.append(frame) if event == "call" else None)
+    try:
+        part = a[index].astype("int8")
+        sevens = full((2,), 7, "int16", None)
+        sums = total(a, 1, keepdims=True)
+    finally:
+        sys.setprofile(None)
+    np.testing.assert_array_equal(part.numpy(), values[index].astype("int8"), strict=True)
+    np.testing.assert_array_equal(sevens.numpy(), np.full(2, 7, "int16"), strict=True)
+    np.testing.assert_array_equal(sums.numpy(), values.sum(1, keepdims=True), strict=True)
+    assert bool(frames) != IS_ON
+    assert a[: -(2**63)].shape == (0, 3, 4)
+    with pytest.raises(TypeError, match="two values for 'axis'"):
+        total(a, 1, axis=0)
+
+
 @pytest.mark.parametrize(
     "number", [0.0, -0.0, 0.1, -1 / 3, 5e-324, sys.float_info.max, 2.0**70, math.inf, 2**70]
 )

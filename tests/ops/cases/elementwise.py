@@ -155,6 +155,11 @@ BROADCASTS = [
     ((70, 601), (601,)),
     ((3, 5001), (5001,)),
     ((3, 5001), (3, 1)),
+    ((3, 1), (3, 4099)),
+    ((4096 + 7,), ()),
+    ((3001, 8), (3001, 1)),
+    ((3001, 1), (3001, 11)),
+    ((3, 1, 40, 1), (1, 5, 1, 9)),
     ((301, 1), (299,)),
     ((8, 33, 14, 14), (33, 1, 1)),
     ((900, 7, 3), (900, 1, 3)),
@@ -184,7 +189,8 @@ def binary_rows():
         yield Row(name, [row], {"scalar": 1.5}, lambda x, f=function: f(x, 1.5), dtypes=FLOATS)
         yield Row(name, [row], {"scalar": 3, "reverse": True}, lambda x, f=function: f(3, x))
     for a, b in BROADCASTS:
-        yield Row("subtract", [normal(*a), normal(*b)], {}, np.subtract, tolerance=0)
+        pair = [normal(*a), normal(*b)]
+        yield Row("subtract", pair, {}, np.subtract, dtypes=WIDE_FLOATS, tolerance=0)
         mixed = [normal(*b, dtype="int8"), normal(*a)]
         dtypes = ("int8", "float16", "int64")
         yield Row("subtract", mixed, {}, np.subtract, dtypes=dtypes, tolerance=0)
@@ -199,6 +205,12 @@ def power_rows():
         yield Row("power", [ANY], {"scalar": exponent}, lambda x, p=exponent: x**p, dtypes=NUMBERS)
     yield Row("power", [EDGE_COLUMN, integers(N, high=99, dtype=None)], {}, np.power, dtypes=BITS)
     yield Row("power", [EDGE_COLUMN, EDGES], {}, np.power, dtypes=WIDE_FLOATS, grad=False, scale=0)
+    # Every size of base and result, to one unit in the last place; and results that are exact.
+    bases = np.float32(np.geomspace(1.3e-38, 3e38, 4001))
+    exponents = np.float32(np.linspace(-125, 127, 17)[:, None] / np.log2(bases))
+    yield Row("power", [bases, exponents], {}, np.power, grad=False, scale=0, tolerance=0.012)
+    small = [np.arange(-15, 16, dtype="float32")[:, None], np.arange(7, dtype="float32")]
+    yield Row("power", small, {}, np.power, grad=False, tolerance=0)
     yield Row("power", [array([0.0, 0.0]), array([2.0, 3.0])], {}, np.power, grad=[1])
     yield Row("power", [array([0.0, 2.0]), array([0.0, 0.0])], {}, np.power, grad=[0])
 
@@ -220,6 +232,10 @@ def exact_comparison_rows():
 
 
 def copy_rows():
+    # Numbers that int32 cannot hold, in some stretches only.
+    mixed = array(np.arange(-150, 150) * np.where(np.arange(300) % 131 == 70, 2.0**33, 1.25))
+    for_integers = {"dtypes": WIDE_FLOATS, "grad": False}
+    yield Row("copy", [mixed], {"dtype": "int64"}, lambda x: x.astype("int64"), **for_integers)
     for dtype in DTYPES:
         values = uniform(1100, high=127)
         cast = np.float32 if dtype == "bfloat16" else dtype

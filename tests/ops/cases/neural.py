@@ -114,6 +114,8 @@ ROWS = [
     *softmax_rows(normal(3, 5, 7), 1, dtypes=WIDE),
     *softmax_rows(normal(5, 901), 0),
     *softmax_rows(normal(1031, 11)),
+    *softmax_rows(normal(1031, 11), 0),
+    *softmax_rows(normal(9, 1101), 0, dtypes=WIDE),
     *softmax_rows(normal(5, 4099, deviation=3)),
     *softmax_rows(normal(3, 70, 131), -2),
     # Rows that end just before, with and just after a vector, or a piece of the sum.

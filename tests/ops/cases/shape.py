@@ -142,6 +142,13 @@ SLICES = [
     slice_row((5, 6), s[4:1]),
     slice_row((5, 6), s[-HUGE:HUGE:HUGE], s[HUGE:-HUGE:-1]),
     slice_row((300, 400), s[1:], s[3:-2]),
+    slice_row((37, 101), s[:], s[::2]),
+    slice_row((70002,), s[1::2]),
+    # Each length of row is copied in pieces of another size.
+    *(
+        slice_row((3, 140), s[:], s[1 : 1 + n], dtypes=("uint8",))
+        for n in (5, 8, 15, 16, 31, 32, 64, 65, 129)
+    ),
     exact("slice", [normal(3, 5)], {"begin": 1, "end": 3, "axes": -1}, lambda x: x[:, 1:3]),
     assign_row((5, 6), normal(2, 3), s[1:3], s[::-2], dtypes=SIZES),
     assign_row((5, 6), normal(1, 1, 4, 1), s[1:], s[1:]),
@@ -168,6 +175,8 @@ SLICES = [
 JOINS = [
     join_row("concatenate", [normal(2, 3), normal(2, 0), normal(2, 5)], -1, dtypes=SIZES),
     join_row("concatenate", [normal(300, 200), normal(1, 200)], 0),
+    join_row("concatenate", [normal(7, n) for n in (0, 4096, 1, 0, 5000, 3)], 1, grad=[1, 4]),
+    join_row("concatenate", [normal(9001, n) for n in (1, 3, 2)], 1, dtypes=("float32", "uint8")),
     join_row("concatenate", [normal(2, dtype="uint8"), normal(3, dtype="int8")], 0),
     join_row("concatenate", [normal(2)] * 40, 0, grad=[0, 39]),
     join_row("stack", [normal(2, 3)] * 3, 1, dtypes=SIZES),
@@ -263,6 +272,7 @@ GATHERS = [
         for name in ("take", "take_along_axis")
         for place, index in [(0, -4), (35001, 2**63 - 1), (35002, -(2**63)), (40000, 3)]
     ),
+    bad_index("take_along_axis", [normal(9), np.insert(np.full(40000, -9), 39000, -10)], {}, "-10"),
     bad_index("take_along_axis", [normal(2, 3), array([[0], [3]], "int64")], {}, "index 3"),
     bad_index("scatter", [normal(3), normal(), array([3], "int64")], {}, "index 3"),
     bad_index("embedding", [array([-1], "int64"), normal(3, 2)], {}, "index -1"),

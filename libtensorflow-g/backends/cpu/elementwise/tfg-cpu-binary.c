@@ -14,30 +14,32 @@ TFG_DEFINE_LOOPS_KERNEL (minimum,
                          TFG_NUMBER_ENTRIES (minimum),
                          TFG_ENTRY (BOOL, minimum_uint8));
 
-TFG_DEFINE_FLOAT_LOOPS (add, 2, TFG_ADD)
+TFG_DEFINE_ARITHMETIC_LOOPS (add, TFG_ADD)
 TFG_DEFINE_UNSIGNED_LOOPS (add, 2, TFG_ADD)
 TFG_DEFINE_LOOPS_KERNEL (add,
                          tfg_cpu_run_binary,
-                         TFG_FLOAT_ENTRIES (add),
+                         TFG_ARITHMETIC_ENTRIES (add),
                          TFG_WRAPPING_ENTRIES (add),
                          TFG_ENTRY (BOOL, maximum_uint8));
 
-TFG_DEFINE_FLOAT_LOOPS (subtract, 2, TFG_SUBTRACT)
+TFG_DEFINE_ARITHMETIC_LOOPS (subtract, TFG_SUBTRACT)
 TFG_DEFINE_UNSIGNED_LOOPS (subtract, 2, TFG_SUBTRACT)
 TFG_DEFINE_LOOPS_KERNEL (subtract,
                          tfg_cpu_run_binary,
-                         TFG_FLOAT_ENTRIES (subtract),
+                         TFG_ARITHMETIC_ENTRIES (subtract),
                          TFG_WRAPPING_ENTRIES (subtract));
 
-TFG_DEFINE_FLOAT_LOOPS (multiply, 2, TFG_MULTIPLY)
+TFG_DEFINE_ARITHMETIC_LOOPS (multiply, TFG_MULTIPLY)
 TFG_DEFINE_UNSIGNED_LOOPS (multiply, 2, TFG_WRAPPING_MULTIPLY)
 TFG_DEFINE_LOOPS_KERNEL (multiply,
                          tfg_cpu_run_binary,
-                         TFG_FLOAT_ENTRIES (multiply),
+                         TFG_ARITHMETIC_ENTRIES (multiply),
                          TFG_WRAPPING_ENTRIES (multiply),
                          TFG_ENTRY (BOOL, minimum_uint8));
 
-TFG_DEFINE_FLOAT_KERNEL (divide, tfg_cpu_run_binary, 2, TFG_DIVIDE);
+TFG_DEFINE_ARITHMETIC_LOOPS (divide, TFG_DIVIDE)
+TFG_DEFINE_LOOPS_KERNEL (divide, tfg_cpu_run_binary, TFG_ARITHMETIC_ENTRIES (divide));
+
 TFG_DEFINE_FUNCTION_KERNEL (arctan2, tfg_cpu_run_binary, 2, TFG_ARCTAN2);
 
 TFG_DEFINE_FLOAT_KERNEL (divisor_backward, tfg_cpu_run_arrays, 3, TFG_DIVISOR_BACKWARD);

@@ -9,6 +9,8 @@
 
 /* Elements that go through a step together, when there are two. */
 #define CHUNK 1024
+/* Elements that are tested together. So few keep reading and writing under way at once. */
+#define TESTED 64
 
 /* The loops from each dtype. A half has loops only to and from float32, and from float64. */
 typedef struct
@@ -43,29 +45,25 @@ truncate_to_bits (double value)
                                                                                                    \
   static void name (gsize count, gpointer output, const gconstpointer *inputs)                     \
   {                                                                                                \
-    for (gsize done = 0; done < count; done += CHUNK)                                              \
-      {                                                                                            \
-        gconstpointer chunk = (const From *) inputs[0] + done;                                     \
-        gsize length = MIN (CHUNK, count - done);                                                  \
+    const From *from = inputs[0];                                                                  \
+    __auto_type to = (To *) output;                                                                \
                                                                                                    \
-        (fits_int32_##From (chunk, length) ? name##_small                                          \
-                                           : name##_large) (length, (To *) output + done, &chunk); \
-      }                                                                                            \
+    for (; count >= TESTED; count -= TESTED, from += TESTED, to += TESTED)                         \
+      if (fits_int32_##From (from))                                                                \
+        name##_small (TESTED, to, (gconstpointer[]){ from });                                      \
+      else                                                                                         \
+        name##_large (TESTED, to, (gconstpointer[]){ from });                                      \
+    name##_large (count, to, (gconstpointer[]){ from });                                           \
   }
 
 #define DEFINE_FITS_INT32(Type, suffix, SUFFIX)                                                    \
-  static gboolean fits_int32_##Type (const Type values[], gsize count)                             \
+  TFG_VECTOR_INLINE gboolean fits_int32_##Type (const Type values[TESTED])                         \
   {                                                                                                \
-    TfgMask##SUFFIX too_large = { 0 };                                                             \
-    gsize i = 0;                                                                                   \
+    TfgMask##SUFFIX fits = ~(TfgMask##SUFFIX){ 0 };                                                \
                                                                                                    \
-    for (; i + TFG_LANES_##SUFFIX <= count; i += TFG_LANES_##SUFFIX)                               \
-      too_large |= ~(TFG_ABS (tfg_vector_load_##suffix (values + i)) < 0x1p31f);                   \
-    for (; i < count; i++)                                                                         \
-      if (!(TFG_ABS (values[i]) < 0x1p31f))                                                        \
-        return FALSE;                                                                              \
-    TFG_VECTOR_FOLD_LANES (TFG_BITWISE_OR, too_large);                                             \
-    return too_large[0] == 0;                                                                      \
+    _Pragma ("GCC unroll 8") for (gsize i = 0; i < TESTED; i += TFG_LANES_##SUFFIX) fits &=        \
+        TFG_ABS (tfg_vector_load_##suffix (values + i)) < 0x1p31f;                                 \
+    return tfg_vector_get_bits ((TfgMaskF32) ~fits) == 0;                                          \
   }
 
 #define DEFINE_PLAIN_CAST(name, To, From) DEFINE_CAST (name, To, From, TFG_IDENTITY)
@@ -211,7 +209,7 @@ run_copy (TfgKernelCall *call, GError **error)
   else if (size <= TFG_MAP_GRAIN)
     copy_range (0, size, call);
   else
-    tfg_parallel_range (size, TFG_MAP_GRAIN, copy_range, call);
+    tfg_parallel_range (size, TFG_MAP_GRAIN / TFG_MAP_SLICES_PER_GRAIN, copy_range, call);
   return TRUE;
 }
 

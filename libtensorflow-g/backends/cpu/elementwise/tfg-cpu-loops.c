@@ -17,6 +17,7 @@ static inline void
 begin_map (TfgCpuMap *map, const TfgKernelCall *call, const TfgCpuLoops *loops, TfgDType dtype)
 {
   map->loop = loops->by_dtype[widen_half (dtype)];
+  map->row_loop = loops->rows_by_dtype[widen_half (dtype)];
   map->cost = MAX (loops->cost, 1);
   map->output = &call->outputs[0];
   map->loop_dtype = widen_half (map->output->dtype);

@@ -12,6 +12,23 @@
 /* @output may be the very memory of an input. */
 typedef void (*TfgCpuLoop) (gsize count, gpointer output, const gconstpointer *inputs);
 
+/* The fewest bytes in a row of a TfgCpuRows. */
+#define TFG_SHORTEST_ROW 32
+
+/* Rows of two operands, of which just one gives a single element for each row. */
+typedef struct
+{
+  gint64 n_rows;
+  gint64 length;
+  /* Which operand that is. */
+  guint single;
+  /* From row to row, in elements. The output's rows follow each other. */
+  gint64 strides[2];
+} TfgCpuRows;
+
+/* Gives the same results as the TfgCpuLoop that it goes with. */
+typedef void (*TfgCpuRowLoop) (TfgCpuRows rows, gpointer output, const gconstpointer *inputs);
+
 typedef struct
 {
   /* NULL for a scalar. */
@@ -30,6 +47,8 @@ typedef struct
 typedef struct
 {
   TfgCpuLoop loop;
+  /* Optional, for a loop so cheap that spreading a column out for it would double its time. */
+  TfgCpuRowLoop row_loop;
   /* The loop's time for an element, in additions. */
   guint cost;
   const TfgTensor *output;
@@ -46,6 +65,8 @@ void tfg_cpu_describe_copy (const TfgKernelCall *call);
 
 /* Elements that a loop as cheap as an addition should get at once. */
 #define TFG_MAP_GRAIN ((gint64) 32768)
+/* Work that is worth sharing at all is cut finer, so that the shares come out even. */
+#define TFG_MAP_SLICES_PER_GRAIN 2
 
 /* Converts between any two dtypes, on the calling thread. */
 void

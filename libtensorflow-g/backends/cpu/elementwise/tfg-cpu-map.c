@@ -6,6 +6,10 @@
 
 /* The buffers of one block fit the first-level cache together. */
 #define BLOCK_BYTES 4096
+/* Of a block that needs no buffer. */
+#define DIRECT_BLOCK_BYTES 16384
+/* Below this, finding a block costs more than a row loop saves. */
+#define SMALLEST_PLANE 256
 /* Fills write this much at a time, and inside a buffer they may run over by less than that. */
 #define STRIDE_BYTES 32
 
@@ -27,6 +31,8 @@ typedef struct
   gint64 rows;
   gint64 row_size;
   gint64 blocks_per_axis;
+  /* The row loop runs, on blocks of at most two axes. */
+  gboolean goes_by_rows;
 } Plan;
 
 /* An operand's part of a block, if it cannot be read where it is. */
@@ -143,6 +149,34 @@ merge_axes (Plan *plan)
     plan->dims[plan->ndim++] = 1;
 }
 
+static gboolean
+has_casts (const TfgCpuMap *map)
+{
+  for (guint i = 0; i < map->n_operands; i++)
+    if (map->operands[i].dtype != map->operands[i].loop_dtype)
+      return TRUE;
+  return map->loop_dtype != map->output->dtype;
+}
+
+static gboolean
+can_go_by_rows (const Plan *plan)
+{
+  const TfgCpuMap *map = plan->map;
+
+  return map->row_loop != NULL && !has_casts (map) && plan->strides[0][0] != plan->strides[1][0] &&
+         plan->dims[0] * tfg_dtype_size (map->loop_dtype) >= TFG_SHORTEST_ROW &&
+         (plan->ndim <= 2 || plan->dims[0] * plan->dims[1] >= SMALLEST_PLANE);
+}
+
+static gboolean
+needs_buffers (const Plan *plan)
+{
+  for (guint i = 0; !plan->goes_by_rows && i < plan->map->n_operands; i++)
+    if (plan->map->operands[i].size != plan->map->output->size)
+      return TRUE;
+  return has_casts (plan->map);
+}
+
 /* Returns the number of blocks. */
 static gint64
 cut_blocks (Plan *plan)
@@ -153,10 +187,12 @@ cut_blocks (Plan *plan)
   for (guint i = 0; i < map->n_operands; i++)
     widest = MAX (widest, tfg_dtype_size (map->operands[i].loop_dtype));
 
-  gint64 capacity = (gint64) (BLOCK_BYTES / widest);
+  gsize bytes = needs_buffers (plan) ? BLOCK_BYTES : DIRECT_BLOCK_BYTES / MIN (map->cost, 4);
+  gint64 capacity = (gint64) (bytes / widest);
+  int n_axes = plan->goes_by_rows ? MIN (plan->ndim, 2) : plan->ndim;
 
   plan->row_size = 1;
-  for (plan->split = 0; plan->split + 1 < plan->ndim; plan->split++)
+  for (plan->split = 0; plan->split + 1 < n_axes; plan->split++)
     {
       if (plan->row_size * plan->dims[plan->split] > capacity)
         break;
@@ -167,6 +203,10 @@ cut_blocks (Plan *plan)
 
   plan->rows = MIN (extent, capacity / plan->row_size);
   plan->blocks_per_axis = (extent + plan->rows - 1) / plan->rows;
+  /* A last piece that is too short for the row loop joins the one before it. */
+  if (plan->goes_by_rows && plan->split == 0 &&
+      (extent - (plan->blocks_per_axis - 1) * plan->rows) * widest < TFG_SHORTEST_ROW)
+    plan->blocks_per_axis--;
   return map->output->size / (plan->row_size * extent) * plan->blocks_per_axis;
 }
 
@@ -251,7 +291,20 @@ run_block (const Plan *plan, const gint64 *position, gint64 start, gint64 rows, 
 
       for (int axis = plan->split; axis < plan->ndim; axis++)
         offset += position[axis] * plan->strides[i][axis];
-      inputs[i] = fetch (plan, i, offset, rows, &stages[i], &spare);
+      inputs[i] = plan->goes_by_rows ? (const char *) map->operands[i].data +
+                                           offset * tfg_dtype_size (map->loop_dtype)
+                                     : fetch (plan, i, offset, rows, &stages[i], &spare);
+    }
+
+  if (plan->goes_by_rows)
+    {
+      TfgCpuRows block = { .n_rows = plan->split == 0 ? 1 : rows,
+                           .length = plan->split == 0 ? rows : plan->row_size,
+                           .single = plan->strides[1][0] == 0,
+                           .strides = { plan->strides[0][1], plan->strides[1][1] } };
+
+      map->row_loop (block, to, inputs);
+      return;
     }
 
   map->loop (count, map->loop_dtype == map->output->dtype ? to : spare.bytes, inputs);
@@ -265,6 +318,7 @@ run_blocks (gint64 begin, gint64 end, gpointer data)
   const Plan *plan = data;
   gint64 position[TFG_MAX_NDIM] = { 0 };
   gint64 extent = plan->dims[plan->split];
+  gint64 last = (plan->blocks_per_axis - 1) * plan->rows;
   gint64 outer = begin / plan->blocks_per_axis;
   Stage stages[TFG_MAX_OPERANDS];
 
@@ -281,7 +335,7 @@ run_blocks (gint64 begin, gint64 end, gpointer data)
 
   for (gint64 block = begin; block < end; block++)
     {
-      gint64 rows = MIN (plan->rows, extent - position[plan->split]);
+      gint64 rows = position[plan->split] < last ? plan->rows : extent - last;
 
       run_block (plan, position, start, rows, stages);
       start += rows * plan->row_size;
@@ -301,14 +355,15 @@ run_planned (const TfgCpuMap *map)
   Plan plan = { .map = map };
 
   merge_axes (&plan);
+  plan.goes_by_rows = can_go_by_rows (&plan);
 
   gint64 n_blocks = cut_blocks (&plan);
-  gint64 grain = TFG_MAP_GRAIN / map->cost / (plan.rows * plan.row_size) + 1;
+  gint64 grain = TFG_MAP_GRAIN / map->cost / (plan.rows * plan.row_size);
 
   if (n_blocks <= grain)
     run_blocks (0, n_blocks, &plan);
   else
-    tfg_parallel_range (n_blocks, grain, run_blocks, &plan);
+    tfg_parallel_range (n_blocks, grain / TFG_MAP_SLICES_PER_GRAIN, run_blocks, &plan);
 }
 
 /* Small calls with no casts, on scalars and arrays of the output's size, need no plan. */
@@ -319,8 +374,7 @@ try_at_once (const TfgCpuMap *map)
   gconstpointer inputs[TFG_MAX_OPERANDS];
   Buffer buffers[TFG_MAX_OPERANDS];
 
-  if (map->loop_dtype != map->output->dtype || count > TFG_MAP_GRAIN ||
-      count * map->cost > TFG_MAP_GRAIN)
+  if (count > TFG_MAP_GRAIN || count * map->cost > TFG_MAP_GRAIN || has_casts (map))
     return FALSE;
 
   for (guint i = 0; i < map->n_operands; i++)
@@ -329,8 +383,6 @@ try_at_once (const TfgCpuMap *map)
       gsize size = tfg_dtype_size (operand->dtype);
 
       inputs[i] = operand->data;
-      if (operand->dtype != operand->loop_dtype)
-        return FALSE;
       if (operand->size == count)
         continue;
       if (operand->size != 1 || count * size > BLOCK_BYTES)

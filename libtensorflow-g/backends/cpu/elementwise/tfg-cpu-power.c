@@ -1,6 +1,52 @@
 #include "config.h"
 
+#include <float.h>
+
 #include "tfg-cpu-loops-private.h"
+
+#ifdef TFG_VECTOR_BYTES
+
+typedef double Doubles __attribute__ ((vector_size (2 * TFG_VECTOR_SIZE)));
+typedef guint64 DoubleBits __attribute__ ((vector_size (2 * TFG_VECTOR_SIZE)));
+
+#define WIDEN(vector) __builtin_convertvector(vector, Doubles)
+#define NARROW(vector) __builtin_convertvector(vector, TfgVectorF32)
+
+/* 2^(b log₂ a) in float64, from Taylor series that are cut at 10⁻¹⁰. That is within 0.6 units in
+ * the last place, so a power that float32 can hold is exact. The maths library gets the other
+ * cases. */
+TFG_VECTOR_INLINE TfgVectorF32
+raise_f32 (TfgVectorF32 a, TfgVectorF32 b)
+{
+  /* As TFG_EXPONENT_SHIFTER. */
+  const double shifter = 0x1.8p52 + 1023;
+  const guint32 bits_of_root_half = 0x3f3504f3;
+  TfgMaskF32 exponent = (TfgMaskF32) ((TfgVectorBits) a - bits_of_root_half) >> 23;
+  Doubles mantissa = WIDEN ((TfgVectorF32) ((TfgVectorBits) a - ((TfgVectorBits) exponent << 23)));
+
+  Doubles s = (mantissa - 1) / (mantissa + 1), z = s * s, zz = z * z;
+  Doubles series =
+      ((z * (1. / 11) + 1. / 9) * zz + (z * (1. / 7) + 1. / 5)) * zz + (z * (1. / 3) + 1);
+  Doubles logarithm = (series * (s * (2 * M_LOG2E)) + WIDEN (exponent)) * WIDEN (b);
+
+  Doubles shifted = logarithm + shifter;
+  Doubles x = (logarithm - (shifted - shifter)) * M_LN2, xx = x * x;
+  Doubles low = (x * (1. / 6) + 1. / 2) * xx + (x + 1);
+  Doubles high =
+      (xx * (1. / 40320) + (x * (1. / 5040) + 1. / 720)) * xx + (x * (1. / 120) + 1. / 24);
+  TfgVectorF32 result = NARROW ((high * (xx * xx) + low) * (Doubles) ((DoubleBits) shifted << 52));
+
+  TfgMaskF32 is_usual =
+      (a >= FLT_MIN) & (a <= FLT_MAX) & (tfg_vector_fabs_f32 (NARROW (logarithm)) < 1000);
+
+  if (G_LIKELY (tfg_vector_get_bits (~is_usual) == 0))
+    return result;
+  return tfg_vector_select_f32 (is_usual, result, tfg_vector_pow_f32 (a, b));
+}
+
+#define tfg_vector_pow_f32 raise_f32
+
+#endif
 
 TFG_DEFINE_FUNCTION_LOOPS (power, 2, TFG_POWER)
 TFG_DEFINE_UNSIGNED_LOOPS (power, 2, tfg_wrapping_power)

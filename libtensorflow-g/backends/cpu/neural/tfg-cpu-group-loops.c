@@ -45,16 +45,22 @@
   })
 
 /* The last vector overlaps its neighbour. It is computed first, since @out may be an input. */
-#define MAP_BY_VECTORS(value)                                                                      \
-  EACH_RUN                                                                                         \
+#define MAP_SPAN(length, value)                                                                    \
   {                                                                                                \
-    gint64 last = tile.run_length - N_LANES;                                                       \
+    gint64 last = (length) -N_LANES;                                                               \
     Lanes tail = VECTOR_AT (last, value);                                                          \
                                                                                                    \
     for (gint64 done = 0; done < last; done += N_LANES)                                            \
       *(Lanes *) ((Real *) out + start + done) = VECTOR_AT (done, value);                          \
     *(Lanes *) ((Real *) out + start + last) = tail;                                               \
   }
+
+#define MAP_BY_VECTORS(value) EACH_RUN MAP_SPAN (tile.run_length, value)
+
+/* For runs of one element; j is the group. */
+#define MAP_GROUPS_BY_VECTORS(value)                                                               \
+  for (gint64 r = 0, start = tile.offset; r < tile.n_runs; r++, start += tile.run_stride)          \
+  MAP_SPAN (tile.n_groups, value)
 
 #define MAP_ALONG_RUNS(value)                                                                      \
   if (tile.run_length < N_LANES)                                                                   \
@@ -235,10 +241,12 @@ LOOP (affine_by_place_backward,
 #define DEFINE_EXP(suffix, Type, lanes)                                                            \
   static void exp_##suffix (TfgTile tile, gconstpointer x, gpointer out)                           \
   {                                                                                                \
-    for (gint64 r = 0; r < tile.n_runs; r++)                                                       \
+    gboolean is_whole = tile.run_stride == tile.n_groups * tile.run_length;                        \
+                                                                                                   \
+    for (gint64 r = 0; r < (is_whole ? 1 : tile.n_runs); r++)                                      \
       {                                                                                            \
         gint64 i = tile.offset + r * tile.run_stride;                                              \
-        gint64 end = i + tile.n_groups * tile.run_length;                                          \
+        gint64 end = i + tile.n_groups * tile.run_length * (is_whole ? tile.n_runs : 1);           \
                                                                                                    \
         for (; i + (lanes) <= end; i += (lanes))                                                   \
           tfg_vector_store_##suffix (                                                              \
@@ -262,6 +270,12 @@ DEFINE_EXP (f64, double, TFG_LANES_F64)
     TYPES (Element, Vector_);                                                                      \
     gint64 ahead = tile.n_groups * tile.run_length;                                                \
                                                                                                    \
+    if (tile.run_length == 1 && tile.n_groups >= 4 * N_LANES)                                      \
+      {                                                                                            \
+        NARROW (centre);                                                                           \
+        MAP_GROUPS_BY_VECTORS (tfg_vector_exp_##suffix (AT (x) - AT_PLACE (narrow_centre)))        \
+        return;                                                                                    \
+      }                                                                                            \
     if (tile.run_length < 4 * N_LANES)                                                             \
       {                                                                                            \
         affine_##suffix (tile, x, centre, tfg_group_ones, tfg_group_zeros, out);                   \

@@ -2,12 +2,12 @@
 
 #include <math.h>
 
+#include "tfg-cpu-fold-private.h"
 #include "tfg-cpu-group-loops-private.h"
 
 /* Softmax, its logarithm and cross-entropy. A group is a sample: the classes along the axis. */
 
 #define TILE_ELEMENTS 2048
-#define MIN_COLUMNS 32
 
 typedef struct _Job Job;
 
@@ -65,8 +65,12 @@ run_job (Job *job, gint64 axis)
 
   gint64 n_samples = x->size / job->n_classes;
   job->line_length = job->inner == 1 ? n_samples : job->inner;
-  job->tile_length =
-      CLAMP (TILE_ELEMENTS / job->n_classes, job->inner == 1 ? 1 : MIN_COLUMNS, TFG_MAX_GROUPS);
+  job->tile_length = CLAMP (TILE_ELEMENTS / job->n_classes, 1, TFG_MAX_GROUPS);
+  /* Memory is fast only in long stretches, so strips of columns are as wide as they can be. */
+  if (job->inner > 1)
+    job->tile_length =
+        MAX (job->tile_length,
+             tfg_choose_strip_width (tfg_shape_around_axis (&x->shape, axis), TFG_MAX_GROUPS));
 
   gint64 tile_elements = MIN (job->tile_length, job->line_length) * job->n_classes;
   tfg_parallel_range (n_samples / job->line_length *

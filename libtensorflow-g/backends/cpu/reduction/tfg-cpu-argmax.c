@@ -5,6 +5,7 @@
 #include "tfg-cpu-fold-private.h"
 #include "tfg-cpu-keys-private.h"
 #include "tfg-cpu-strided-private.h"
+#include "tfg-cpu-vector-private.h"
 #include "tfg-reduction-ops-private.h"
 
 /* Both kernels look for the first smallest key: argmax's keys descend, and NaN has the smallest. */
@@ -39,6 +40,22 @@ static gint64
 find_extreme (TfgDType dtype, gconstpointer block, gint64 last, Extreme extreme)
 {
   gint64 i = 0;
+
+  for (; dtype == TFG_DTYPE_FLOAT32 && i + 4 * (gint64) TFG_LANES_F32 <= last;
+       i += 4 * (gint64) TFG_LANES_F32)
+    {
+      guint found = 0;
+
+#pragma GCC unroll 4
+      for (gint64 j = 0; j < 4 * (gint64) TFG_LANES_F32; j += TFG_LANES_F32)
+        {
+          TfgVectorF32 x = tfg_vector_load_f32 ((const float *) block + i + j);
+
+          found |= tfg_vector_get_bits ((x == extreme.f32) | (x != x)) << j;
+        }
+      if (found != 0)
+        return i + __builtin_ctz (found);
+    }
 
   if (dtype == TFG_DTYPE_FLOAT32)
     while (i < last && !IS_EXTREME (((const float *) block)[i], extreme.f32))

@@ -8,11 +8,11 @@
 
 /* Up to this many results, keeping them in order as they come beats a radix sort. */
 #define INSERTION_LIMIT 48
-/* Comparing all pairs of a line beats that, up to this many elements for each result. */
-#define PAIRING_RATIO 16
 #define SLICE_ELEMENTS 2048
 #define RADIX 256
 
+/* A key of at most 32 bits is packed: it is in the high half, and its position in the low one. Then
+ * @positions is NULL. */
 typedef struct
 {
   guint64 *keys;
@@ -31,7 +31,8 @@ typedef struct
   gint64 *positions;
 
   gint64 lines_per_slice;
-  /* Two lines' worth of entries for each lane. */
+  /* For each lane: two lines' worth of entries, and the keys' padding. */
+  gint64 scratch_length;
   guint64 *scratch;
 } Sort;
 
@@ -59,63 +60,73 @@ insert_best (Entries entries, gint64 length, gint64 k)
     }
 }
 
-static void
-count_digits (const guint64 *keys, gint64 length, guint shift, gint64 *counts)
+static inline void
+move_entry (Entries to, gint64 place, Entries from, gint64 i)
 {
-  memset (counts, 0, RADIX * sizeof (gint64));
-  for (gint64 i = 0; i < length; i++)
-    counts[(keys[i] >> shift) % RADIX]++;
+  to.keys[place] = from.keys[i];
+  if (from.positions != NULL)
+    to.positions[place] = from.positions[i];
 }
 
-/* Drops entries whose leading digits show that they are not among the first @k. Returns how many
- * are left. */
-static gint64
-drop_worst (Entries entries, gint64 length, gint64 k, guint bits)
+/* Drops entries whose leading digit, at @shift, shows that they are not among the first @k. Returns
+ * how many are left. */
+static inline gint64
+drop_worst (Entries entries, gint64 length, gint64 k, guint shift)
 {
-  gint64 counts[RADIX];
-  guint shift = bits - 8;
+  gint64 counts[RADIX] = { 0 };
   guint64 digit = 0;
   gint64 kept = 0;
 
-  count_digits (entries.keys, length, shift, counts);
+  for (gint64 i = 0; i < length; i++)
+    counts[(entries.keys[i] >> shift) % RADIX]++;
   for (gint64 total = counts[0]; total < k; total += counts[digit])
     digit++;
 
   for (gint64 i = 0; i < length; i++)
     {
-      entries.keys[kept] = entries.keys[i];
-      entries.positions[kept] = entries.positions[i];
-      kept += entries.keys[i] >> shift <= digit;
+      move_entry (entries, kept, entries, i);
+      kept += (entries.keys[i] >> shift) % RADIX <= digit;
     }
   return kept;
 }
 
-/* Returns whichever of @entries and @spare holds the result. */
-static Entries
-sort_by_radix (Entries entries, Entries spare, gint64 length, guint bits)
+/* Orders the first @k by the digits from @low up to @high, and returns whichever of @entries and
+ * @spare holds them. */
+static inline __attribute__ ((always_inline)) Entries
+sort_by_radix (Entries entries, Entries spare, gint64 length, gint64 k, guint low, guint high)
 {
-  for (guint shift = 0; shift < bits; shift += 8)
-    {
-      gint64 starts[RADIX];
+  gint64 starts[sizeof (guint64)][RADIX];
 
-      count_digits (entries.keys, length, shift, starts);
-      if (starts[(entries.keys[0] >> shift) % RADIX] == length)
+  if (k < length / 2)
+    length = drop_worst (entries, length, k, 8 * (high - 1));
+
+  memset (starts[low], 0, (sizeof (guint64) - low) * sizeof starts[0]);
+  for (gint64 i = 0; i < length; i++)
+    {
+      guint64 key = entries.keys[i];
+
+#pragma GCC unroll 8
+      for (guint place = low; place < sizeof key; place++)
+        if (place < high)
+          starts[place][(key >> 8 * place) % RADIX]++;
+    }
+
+  for (guint place = low; place < high; place++)
+    {
+      gint64 *start = starts[place];
+
+      if (start[(entries.keys[0] >> 8 * place) % RADIX] == length)
         continue;
 
       for (gint64 digit = 0, total = 0; digit < RADIX; digit++)
         {
-          gint64 count = starts[digit];
+          gint64 count = start[digit];
 
-          starts[digit] = total;
+          start[digit] = total;
           total += count;
         }
       for (gint64 i = 0; i < length; i++)
-        {
-          gint64 place = starts[(entries.keys[i] >> shift) % RADIX]++;
-
-          spare.keys[place] = entries.keys[i];
-          spare.positions[place] = entries.positions[i];
-        }
+        move_entry (spare, start[(entries.keys[i] >> 8 * place) % RADIX]++, entries, i);
 
       Entries sorted = spare;
       spare = entries;
@@ -124,21 +135,16 @@ sort_by_radix (Entries entries, Entries spare, gint64 length, guint bits)
   return entries;
 }
 
-/* The positions of the first k elements of the line at @first, in order. */
+/* Both give the positions of the first k elements of the line at @first, in order. */
+
 static const gint64 *
-order_line (const Sort *sort, gint64 first, guint64 *scratch)
+order_wide_line (const Sort *sort, gint64 first, guint64 *scratch)
 {
   gint64 length = sort->extents.length;
-  guint bits = 8 * tfg_dtype_size (sort->order.dtype);
   Entries entries = { scratch, (gint64 *) scratch + length };
   Entries spare = { scratch + 2 * length, (gint64 *) scratch + 3 * length };
 
   tfg_keys_load (entries.keys, sort->order, sort->data, first, length, sort->extents.inner);
-  if (bits <= 32 && length <= MIN (TFG_FEW_KEYS, PAIRING_RATIO * sort->k))
-    {
-      tfg_keys_order_few (entries.keys, length, entries.positions);
-      return entries.positions;
-    }
   if (sort->k <= INSERTION_LIMIT)
     {
       insert_best (entries, length, sort->k);
@@ -147,9 +153,38 @@ order_line (const Sort *sort, gint64 first, guint64 *scratch)
 
   for (gint64 i = 0; i < length; i++)
     entries.positions[i] = i;
-  if (sort->k < length / 2)
-    length = drop_worst (entries, length, sort->k, bits);
-  return sort_by_radix (entries, spare, length, bits).positions;
+  return sort_by_radix (entries, spare, length, sort->k, 0, tfg_dtype_size (sort->order.dtype))
+      .positions;
+}
+
+static const gint64 *
+order_narrow_line (const Sort *sort, gint64 first, guint64 *scratch)
+{
+  gint64 length = sort->extents.length;
+  Entries entries = { scratch }, spare = { scratch + length };
+  gint32 *keys = (gint32 *) spare.keys, *positions = keys + length;
+
+  tfg_narrow_keys_load (keys, sort->order, sort->data, first, length, sort->extents.inner);
+  length = tfg_narrow_keys_shortlist (keys, length, sort->k, positions);
+  if (length <= TFG_FEW_KEYS)
+    {
+      tfg_narrow_keys_order_few (keys, positions, length, (gint64 *) scratch);
+      return (gint64 *) scratch;
+    }
+
+  for (gint64 i = 0; i < length; i++)
+    entries.keys[i] = (guint64) (keys[i] ^ G_MININT32) << 32 | (guint32) positions[i];
+  entries =
+      sort_by_radix (entries, spare, length, sort->k, 4, 4 + tfg_dtype_size (sort->order.dtype));
+  for (gint64 i = 0; i < sort->k; i++)
+    entries.keys[i] &= G_MAXUINT32;
+  return (gint64 *) entries.keys;
+}
+
+static inline gboolean
+is_narrow (const Sort *sort)
+{
+  return tfg_dtype_size (sort->order.dtype) <= 4 && sort->extents.length <= G_MAXINT32;
 }
 
 static void
@@ -164,8 +199,8 @@ sort_lines (gint64 slice, guint lane, gpointer data)
     {
       gint64 from = line / inner * sort->extents.length * inner + line % inner;
       gint64 to = line / inner * sort->k * inner + line % inner;
-      const gint64 *order =
-          order_line (sort, from, sort->scratch + 4 * sort->extents.length * lane);
+      const gint64 *order = (is_narrow (sort) ? order_narrow_line : order_wide_line) (
+          sort, from, sort->scratch + sort->scratch_length * lane);
 
       for (gint64 i = 0; sort->positions != NULL && i < sort->k; i++)
         sort->positions[to + i * inner] = order[i];
@@ -195,8 +230,9 @@ sort_into (TfgKernelCall *call, gpointer values, gpointer positions, GError **er
 
   gint64 n_slices = tfg_count_parts (sort.extents.outer * sort.extents.inner, sort.lines_per_slice);
   guint n_lanes = (guint) MIN (n_slices, tfg_parallel_get_width ());
+  sort.scratch_length = (is_narrow (&sort) ? 2 : 4) * sort.extents.length + TFG_KEY_PADDING;
   sort.scratch =
-      tfg_kernel_call_get_temp (call, 4 * sizeof (guint64) * sort.extents.length * n_lanes, error);
+      tfg_kernel_call_get_temp (call, sizeof (guint64) * sort.scratch_length * n_lanes, error);
   if (sort.scratch == NULL)
     return FALSE;
 

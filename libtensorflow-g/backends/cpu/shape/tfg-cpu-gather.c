@@ -4,7 +4,8 @@
 #include "tfg-cpu-vector-private.h"
 #include "tfg-shape-ops-private.h"
 
-/* Every index is checked before anything is written, so a bad one leaves the output untouched. */
+/* A scatter checks every index before it writes anything, so a bad one leaves its array untouched.
+ */
 
 #define SLICE_BYTES 65536
 #define CACHE_LINE 64

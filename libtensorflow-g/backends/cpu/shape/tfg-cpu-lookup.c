@@ -5,7 +5,7 @@
 #include "tfg-cpu-selection-private.h"
 #include "tfg-shape-ops-private.h"
 
-#define GRAIN 16384
+#define GRAIN 8192
 
 typedef struct
 {
@@ -20,18 +20,9 @@ typedef struct
   atomic_bool has_bad_index;
 } Lookup;
 
-static void
-check_range (gint64 begin, gint64 end, gpointer data)
-{
-  Lookup *self = data;
-
-  if (!tfg_indices_are_within (self->indices + begin, end - begin, -self->extent, self->extent))
-    atomic_store_explicit (&self->has_bad_index, TRUE, memory_order_relaxed);
-}
-
 /* A line is the output's last run of elements: along the axis if that is the last, or else across
- * it. */
-static inline __attribute__ ((always_inline)) void
+ * it. Returns FALSE at a bad index. */
+static inline __attribute__ ((always_inline)) gboolean
 look_up_lines (Lookup self, gint64 begin, gint64 end, gint64 size, gboolean is_along)
 {
   gint64 length = is_along ? self.count : self.inner;
@@ -49,37 +40,36 @@ look_up_lines (Lookup self, gint64 begin, gint64 end, gint64 size, gboolean is_a
         {
           guint64 index = self.indices[i];
 
-          /* The bound matters only if mapped memory has changed since the check. */
           if (G_UNLIKELY (index >= (guint64) self.extent))
-            index = MIN (index + self.extent, (guint64) self.extent - 1);
+            {
+              index += self.extent;
+              if (index >= (guint64) self.extent)
+                return FALSE;
+            }
           memcpy (self.output + i * size,
                   self.array + (start + (gint64) index * stride + (is_along ? 0 : i)) * size, size);
         }
     }
+  return TRUE;
 }
 
-static inline __attribute__ ((always_inline)) void
+static inline __attribute__ ((always_inline)) gboolean
 look_up_sized (const Lookup *self, gint64 begin, gint64 end, gint64 size)
 {
-  if (self->inner == 1)
-    look_up_lines (*self, begin, end, size, TRUE);
-  else
-    look_up_lines (*self, begin, end, size, FALSE);
+  return self->inner == 1 ? look_up_lines (*self, begin, end, size, TRUE)
+                          : look_up_lines (*self, begin, end, size, FALSE);
 }
 
 static void
 look_up_range (gint64 begin, gint64 end, gpointer data)
 {
-  const Lookup *self = data;
+  Lookup *self = data;
 
-  if (self->element_size == 1)
-    look_up_sized (self, begin, end, 1);
-  else if (self->element_size == 2)
-    look_up_sized (self, begin, end, 2);
-  else if (self->element_size == 4)
-    look_up_sized (self, begin, end, 4);
-  else
-    look_up_sized (self, begin, end, 8);
+  if (!(self->element_size == 1   ? look_up_sized (self, begin, end, 1)
+        : self->element_size == 2 ? look_up_sized (self, begin, end, 2)
+        : self->element_size == 4 ? look_up_sized (self, begin, end, 4)
+                                  : look_up_sized (self, begin, end, 8)))
+    atomic_store_explicit (&self->has_bad_index, TRUE, memory_order_relaxed);
 }
 
 gboolean
@@ -109,9 +99,6 @@ tfg_try_lookup (const TfgTensor *array,
   if (!tfg_shape_equal (&shape, &indices->shape))
     return FALSE;
 
-  tfg_parallel_range (output->size, 2 * (gint64) GRAIN, check_range, &self);
-  if (atomic_load_explicit (&self.has_bad_index, memory_order_relaxed))
-    return FALSE;
   tfg_parallel_range (output->size, GRAIN, look_up_range, &self);
-  return TRUE;
+  return !atomic_load_explicit (&self.has_bad_index, memory_order_relaxed);
 }

@@ -15,9 +15,6 @@ typedef struct
   TfgShape shape;
 } TfgSelection;
 
-/* Whether all of @indices are at least @low and below @high. */
-gboolean tfg_indices_are_within (const gint64 *indices, gint64 count, gint64 low, gint64 high);
-
 /* With an array of indices for each axis from @axis on. Unless @from_end, negative ones are errors.
  */
 gboolean tfg_selection_init (TfgSelection *self,
@@ -39,7 +36,7 @@ gboolean tfg_selection_init_along_axis (TfgSelection *self,
                                         GError **error);
 
 /* Runs take_along_axis without a selection, if nothing is broadcast and the indices are good
- * int64s. Otherwise it writes nothing. */
+ * int64s. Otherwise it gives FALSE, and may have written a part of @output. */
 gboolean tfg_try_lookup (const TfgTensor *array,
                          gint64 axis,
                          const TfgTensor *indices,

@@ -28,19 +28,18 @@ fail_index (TfgDType dtype, gconstpointer data, gint64 i, gint64 extent, GError 
                    (long long) extent);
 }
 
-gboolean
-tfg_indices_are_within (const gint64 *indices, gint64 count, gint64 low, gint64 high)
+static gboolean
+are_positions (const gint64 *indices, gint64 count, gint64 extent)
 {
   typedef guint64 Pair __attribute__ ((vector_size (16), aligned (8), may_alias));
-  /* One of the two differences is negative for any index outside, even if the other wraps. */
+  /* An index outside is negative, or its distance from the last position is. */
   Pair signs = { 0 };
 
-  if (count % 2 != 0 && (indices[count - 1] < low || indices[count - 1] >= high))
+  if (count % 2 != 0 && (indices[count - 1] < 0 || indices[count - 1] >= extent))
     return FALSE;
 #pragma GCC unroll 4
   for (gint64 i = 0; i < count / 2; i++)
-    signs |= (((const Pair *) indices)[i] - (guint64) low) |
-             ((guint64) (high - 1) - ((const Pair *) indices)[i]);
+    signs |= ((const Pair *) indices)[i] | ((guint64) (extent - 1) - ((const Pair *) indices)[i]);
   return (signs[0] | signs[1]) <= G_MAXINT64;
 }
 
@@ -118,7 +117,7 @@ tfg_selection_init (TfgSelection *self,
   if (n_indices == 1 && indices->dtype == TFG_DTYPE_INT64 && self->count > 0)
     {
       memcpy (self->positions, indices->data, self->count * sizeof (gint64));
-      if (tfg_indices_are_within (self->positions, self->count, 0, self->rows))
+      if (are_positions (self->positions, self->count, self->rows))
         return TRUE;
     }
 

@@ -91,37 +91,92 @@ run_slice_assign (TfgKernelCall *call, GError **error)
 
 TFG_DEFINE_CPU_KERNEL (slice_assign, .func = run_slice_assign);
 
-/* Copies between @whole and @parts, which lie side by side in it from @axis on. */
-static void
-copy_parts (const TfgTensor *whole,
-            const TfgTensor *parts,
-            guint n_parts,
-            gint64 axis,
-            gboolean join)
+/* Parts that lie side by side in each row of a whole. A tile is a band of rows, or a piece of one.
+ */
+typedef struct
 {
-  gsize element_size = tfg_dtype_size (whole->dtype);
-  gint64 outer = tfg_shape_product (&whole->shape, 0, (int) axis);
-  gint64 begin = 0;
+  char *whole;
+  const TfgTensor *parts;
+  gboolean joins;
+  gint64 element_size;
+  gint64 n_rows;
+  gint64 row_size;
+  gint64 tile_rows;
+  gint64 tiles_per_row;
+} Parts;
 
-  for (guint i = 0; i < n_parts; i++)
+#define TILE_BYTES 16384
+#define TILES_PER_SLICE 4
+
+static void
+copy_tiles_of_parts (gint64 begin, gint64 end, gpointer data)
+{
+  const Parts *self = data;
+  const TfgTensor *part = self->parts;
+  gint64 part_start = 0;
+
+  for (gint64 tile = begin; tile < end; tile++)
     {
-      gint64 width = parts[i].size / outer;
-      TfgStrided part =
-          tfg_strided_new (parts[i].data, element_size, (gint64[]){ outer, width }, 2);
-      TfgStrided place =
-          tfg_strided_new (whole->data, element_size, (gint64[]){ outer, whole->size / outer }, 2);
+      gint64 row = tile / self->tiles_per_row * self->tile_rows;
+      gint64 n_rows = MIN (self->tile_rows, self->n_rows - row);
+      gint64 byte = tile % self->tiles_per_row * TILE_BYTES;
+      gint64 last = MIN (byte + TILE_BYTES, self->row_size);
 
-      tfg_strided_narrow (&place, 1, begin, width, 1);
-      tfg_strided_copy (join ? &place : &part, join ? &part : &place);
-      begin += width;
+      if (byte == 0)
+        {
+          part = self->parts;
+          part_start = 0;
+        }
+      while (byte < last)
+        {
+          gint64 width = part->size / self->n_rows * self->element_size;
+          gint64 size = MIN (last, part_start + width) - byte;
+
+          if (size > 0)
+            {
+              char *in_whole = self->whole + row * self->row_size + byte;
+              char *in_part = (char *) part->data + row * width + byte - part_start;
+
+              if (self->joins)
+                tfg_copy_rows (in_whole, self->row_size, in_part, width, n_rows, size);
+              else
+                tfg_copy_rows (in_part, width, in_whole, self->row_size, n_rows, size);
+              byte += size;
+            }
+          if (byte >= part_start + width)
+            {
+              part++;
+              part_start += width;
+            }
+        }
     }
+}
+
+/* Copies between @whole, which has elements, and @parts, which lie side by side in it from @axis
+ * on.
+ */
+static void
+copy_parts (const TfgTensor *whole, const TfgTensor *parts, gint64 axis, gboolean joins)
+{
+  Parts self = {
+    .whole = whole->data,
+    .parts = parts,
+    .joins = joins,
+    .element_size = (gint64) tfg_dtype_size (whole->dtype),
+    .n_rows = tfg_shape_product (&whole->shape, 0, (int) axis),
+  };
+
+  self.row_size = whole->size / self.n_rows * self.element_size;
+  self.tile_rows = MAX (TILE_BYTES / self.row_size, 1);
+  self.tiles_per_row = tfg_count_parts (self.row_size, TILE_BYTES);
+  tfg_parallel_range (tfg_count_parts (self.n_rows, self.tile_rows) * self.tiles_per_row,
+                      TILES_PER_SLICE, copy_tiles_of_parts, &self);
 }
 
 static gboolean
 run_join (TfgKernelCall *call, GError **error)
 {
-  copy_parts (&call->outputs[0], call->inputs, call->n_inputs,
-              ((const TfgAxisParams *) call->params)->axis, TRUE);
+  copy_parts (&call->outputs[0], call->inputs, ((const TfgAxisParams *) call->params)->axis, TRUE);
   return TRUE;
 }
 
@@ -131,8 +186,8 @@ TFG_DEFINE_CPU_KERNEL (stack, .func = run_join);
 static gboolean
 run_split (TfgKernelCall *call, GError **error)
 {
-  copy_parts (&call->inputs[0], call->outputs, call->n_outputs,
-              ((const TfgSplitParams *) call->params)->axis, FALSE);
+  copy_parts (&call->inputs[0], call->outputs, ((const TfgSplitParams *) call->params)->axis,
+              FALSE);
   return TRUE;
 }
 

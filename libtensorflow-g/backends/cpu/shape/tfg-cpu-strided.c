@@ -7,7 +7,7 @@
  * both sides use whole cache lines; any other is as wide as it can be. */
 #define TILE_BYTES 16384
 #define SQUARE_TILE_SIDE 64
-#define TILES_PER_SLICE 8
+#define TILES_PER_SLICE 4
 
 #define INLINE static inline __attribute__ ((always_inline))
 
@@ -126,12 +126,14 @@ copy_tile (const Tile *tile)
   gint64 size = tile->size;
 
   if (tile->columns.to == size && tile->columns.from == size)
-    for (gint64 row = 0; row < tile->rows.extent; row++)
-      tfg_copy_bytes (tile->to + row * tile->rows.to, tile->from + row * tile->rows.from,
-                      tile->columns.extent * size);
+    tfg_copy_rows (tile->to, tile->rows.to, tile->from, tile->rows.from, tile->rows.extent,
+                   tile->columns.extent * size);
   else if (size == 4 && tile->columns.to == 4 && tile->rows.from == 4 && tile->columns.from != 0 &&
            MIN (tile->rows.extent, tile->columns.extent) >= 4)
     transpose_tile (*tile);
+  else if (size == 4 && tile->columns.to == 4 && tile->columns.from == 8)
+    tfg_copy_alternate_words (tile->to, tile->rows.to, tile->from, tile->rows.from,
+                              tile->rows.extent, tile->columns.extent);
   else if (size == 1)
     copy_sized_tile (tile, 1);
   else if (size == 2)
