@@ -143,35 +143,35 @@ void tfg_cpu_run_tail (TfgCpuLoop loop,
 
 /* The last vector of a row overlaps its neighbour. It is computed first, since the output may be an
  * input. */
-#define TFG_EACH_ROW(Type, single, one, many, value) \
-  for (gint64 row = 0; row < rows.n_rows; row++) \
-    { \
-      Type one = ((const Type *) inputs[single])[row * rows.strides[single]]; \
-      const Type *from = (const Type *) inputs[1 - (single)] + row * rows.strides[1 - (single)]; \
-      __auto_type to = (Type *) output + row * rows.length; \
-      Lanes many = *(const Lanes *) (from + last), tail = (value); \
- \
-      for (gint64 i = 0; i < last; i += lanes) \
-        { \
-          (many) = *(const Lanes *) (from + i); \
-          *(Lanes *) (to + i) = (value); \
-        } \
-      *(Lanes *) (to + last) = tail; \
+#define TFG_EACH_ROW(Type, single, one, many, value)                                               \
+  for (gint64 row = 0; row < rows.n_rows; row++)                                                   \
+    {                                                                                              \
+      Type one = ((const Type *) inputs[single])[row * rows.strides[single]];                      \
+      const Type *from = (const Type *) inputs[1 - (single)] + row * rows.strides[1 - (single)];   \
+      __auto_type to = (Type *) output + row * rows.length;                                        \
+      Lanes many = *(const Lanes *) (from + last), tail = (value);                                 \
+                                                                                                   \
+      for (gint64 i = 0; i < last; i += lanes)                                                     \
+        {                                                                                          \
+          (many) = *(const Lanes *) (from + i);                                                    \
+          *(Lanes *) (to + i) = (value);                                                           \
+        }                                                                                          \
+      *(Lanes *) (to + last) = tail;                                                               \
     }
 
 /* For an expression of C's operators alone. */
-#define TFG_DEFINE_ROW_LOOP(name, Type, expression) \
-  static void name (TfgCpuRows rows, gpointer output, const gconstpointer *given) \
-  { \
-    typedef Type Lanes __attribute__ ((vector_size (MIN (TFG_VECTOR_SIZE, TFG_SHORTEST_ROW)), \
-                                       aligned (sizeof (Type)), may_alias)); \
-    const gconstpointer inputs[] = { given[0], given[1] }; \
-    const gint64 lanes = sizeof (Lanes) / sizeof (Type), last = rows.length - lanes; \
- \
-    if (rows.single == 0) \
-      TFG_EACH_ROW (Type, 0, a, b, expression (a, b)) \
-    else \
-      TFG_EACH_ROW (Type, 1, b, a, expression (a, b)) \
+#define TFG_DEFINE_ROW_LOOP(name, Type, expression)                                                \
+  static void name (TfgCpuRows rows, gpointer output, const gconstpointer *given)                  \
+  {                                                                                                \
+    typedef Type Lanes __attribute__ ((vector_size (MIN (TFG_VECTOR_SIZE, TFG_SHORTEST_ROW)),      \
+                                       aligned (sizeof (Type)), may_alias));                       \
+    const gconstpointer inputs[] = { given[0], given[1] };                                         \
+    const gint64 lanes = sizeof (Lanes) / sizeof (Type), last = rows.length - lanes;               \
+                                                                                                   \
+    if (rows.single == 0)                                                                          \
+      TFG_EACH_ROW (Type, 0, a, b, expression (a, b))                                              \
+    else                                                                                           \
+      TFG_EACH_ROW (Type, 1, b, a, expression (a, b))                                              \
   }
 
 /* Loops for a group of dtypes, and their entries in a TfgCpuLoops. @define is TFG_DEFINE_LOOP or
@@ -196,8 +196,8 @@ void tfg_cpu_run_tail (TfgCpuLoop loop,
 #define TFG_DEFINE_UNSIGNED_LOOPS(...) TFG_FOR_UNSIGNED (TFG_DEFINE_LOOP, __VA_ARGS__)
 #define TFG_DEFINE_NUMBER_LOOPS(...) TFG_FOR_NUMBERS (TFG_DEFINE_LOOP, __VA_ARGS__)
 
-#define TFG_DEFINE_ARITHMETIC_LOOPS(name, expression) \
-  TFG_DEFINE_FLOAT_LOOPS (name, 2, expression) \
+#define TFG_DEFINE_ARITHMETIC_LOOPS(name, expression)                                              \
+  TFG_DEFINE_FLOAT_LOOPS (name, 2, expression)                                                     \
   TFG_FOR_FLOATS (TFG_DEFINE_ROW_LOOP, name##_rows, expression)
 
 #ifdef TFG_VECTOR_BYTES
@@ -213,9 +213,9 @@ void tfg_cpu_run_tail (TfgCpuLoop loop,
 #define TFG_FLOAT_ENTRIES(name)                                                                    \
   TFG_ENTRY (FLOAT32, name##_float32), TFG_ENTRY (FLOAT64, name##_float64)
 
-#define TFG_ARITHMETIC_ENTRIES(name) \
-  TFG_FLOAT_ENTRIES (name), .rows_by_dtype[TFG_DTYPE_FLOAT32] = name##_rows_float32, \
-  .rows_by_dtype[TFG_DTYPE_FLOAT64] = name##_rows_float64
+#define TFG_ARITHMETIC_ENTRIES(name)                                                               \
+  TFG_FLOAT_ENTRIES (name), .rows_by_dtype[TFG_DTYPE_FLOAT32] = name##_rows_float32,               \
+                            .rows_by_dtype[TFG_DTYPE_FLOAT64] = name##_rows_float64
 
 #define TFG_FUNCTION_ENTRIES(name) TFG_FLOAT_ENTRIES (name), .cost = TFG_LOOP_COST_FUNCTION
 

@@ -12,7 +12,12 @@ void tfg_keys_load (guint64 *keys,
                     gint64 stride);
 
 /* The same for elements of at most 32 bits. Narrow keys are compared as signed numbers. */
-void tfg_narrow_keys_load (gint32 *keys, TfgKeyOrder order, gconstpointer data, gint64 first, gint64 count, gint64 stride);
+void tfg_narrow_keys_load (gint32 *keys,
+                           TfgKeyOrder order,
+                           gconstpointer data,
+                           gint64 first,
+                           gint64 count,
+                           gint64 stride);
 
 /* The functions below may read so many keys past the last. */
 #define TFG_KEY_PADDING 16
@@ -23,4 +28,7 @@ void tfg_narrow_keys_load (gint32 *keys, TfgKeyOrder order, gconstpointer data, 
 gint64 tfg_narrow_keys_shortlist (gint32 *keys, gint64 count, gint64 k, gint32 *positions);
 
 /* Writes the @positions of at most TFG_FEW_KEYS keys to @ordered, in the keys' stable order. */
-void tfg_narrow_keys_order_few (const gint32 *keys, const gint32 *positions, gint64 count, gint64 *ordered);
+void tfg_narrow_keys_order_few (const gint32 *keys,
+                                const gint32 *positions,
+                                gint64 count,
+                                gint64 *ordered);

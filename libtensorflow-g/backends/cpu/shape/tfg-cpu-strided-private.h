@@ -52,10 +52,20 @@ gpointer tfg_tensor_expand (TfgKernelCall *call,
                             GError **error);
 
 /* Copies rows of @size bytes, on the calling thread. Strides are in bytes. */
-void tfg_copy_rows (char *to, gint64 to_stride, const char *from, gint64 from_stride, gint64 n_rows, gint64 size);
+void tfg_copy_rows (char *to,
+                    gint64 to_stride,
+                    const char *from,
+                    gint64 from_stride,
+                    gint64 n_rows,
+                    gint64 size);
 
 /* The same for @count elements of 4 bytes, which are every other one of a row of @from. */
-void tfg_copy_alternate_words (char *to, gint64 to_stride, const char *from, gint64 from_stride, gint64 n_rows, gint64 count);
+void tfg_copy_alternate_words (char *to,
+                               gint64 to_stride,
+                               const char *from,
+                               gint64 from_stride,
+                               gint64 n_rows,
+                               gint64 count);
 
 /* memcpy(), without the call for single elements and short rows. */
 static inline __attribute__ ((always_inline)) void
