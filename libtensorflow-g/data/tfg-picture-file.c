@@ -11,6 +11,7 @@
 #define GIF_HEADER_SIZE 13
 #define GIF_HAS_PALETTE 0x80
 #define WEBP_IS_ANIMATED 0x02
+#define WEBP_EXTENT_MASK 0x3fff
 #define PNM_MAX_DIGITS 18
 
 /* gdk-pixbuf knows more, but some of those are decoded before their size is told. */
@@ -267,6 +268,38 @@ check_pnm (const TfgPictureFile *self, GError **error)
          tfg_picture_check_size (width, height, self->max_pixels, error);
 }
 
+/* The loader allocates the pixels even when it is told to stop. The first chunk has their size. */
+static gboolean
+check_webp (const TfgPictureFile *self, GError **error)
+{
+  const guint8 *data = self->contents;
+  gsize width, height;
+
+  if (HAS_AT (self, 12, "VP8X") && self->size >= 30)
+    {
+      /* The loader has no way to report a damaged animation. */
+      if (data[20] & WEBP_IS_ANIMATED)
+        return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED,
+                         _ ("an animated WebP picture cannot be read"));
+      width = read_number (data + 24, 3, FALSE) + 1;
+      height = read_number (data + 27, 3, FALSE) + 1;
+    }
+  else if (HAS_AT (self, 12, "VP8 ") && self->size >= 30)
+    {
+      width = read_number (data + 26, 2, FALSE) & WEBP_EXTENT_MASK;
+      height = read_number (data + 28, 2, FALSE) & WEBP_EXTENT_MASK;
+    }
+  else if (HAS_AT (self, 12, "VP8L") && self->size >= 25)
+    {
+      width = (read_number (data + 21, 4, FALSE) & WEBP_EXTENT_MASK) + 1;
+      height = (read_number (data + 21, 4, FALSE) >> 14 & WEBP_EXTENT_MASK) + 1;
+    }
+  else
+    return tfg_fail (error, TFG_ERROR_FORMAT,
+                     _ ("the picture needs a width or a height at byte %zu"), (gsize) 12);
+  return tfg_picture_check_size ((gint64) width, (gint64) height, self->max_pixels, error);
+}
+
 /* libtiff multiplies colours by their alpha, though not greys, and gdk-pixbuf passes that on. A
  * level above its alpha shows a loader that does otherwise. */
 static gboolean
@@ -311,12 +344,9 @@ tfg_picture_file_open (TfgPictureFile *self,
   if ((format == PNG && !survey_png (self)) || (format == WEBP && !survey_webp (self)) ||
       (format == BMP && !survey_bmp (self)))
     return tfg_fail (error, TFG_ERROR_FORMAT, _ ("the picture is cut short"));
-  if ((format == GIF && !check_gif (self, error)) || (format == PNM && !check_pnm (self, error)))
+  if ((format == GIF && !check_gif (self, error)) || (format == PNM && !check_pnm (self, error)) ||
+      (format == WEBP && !check_webp (self, error)))
     return FALSE;
-  /* The loader has no way to report a damaged animation. */
-  if (format == WEBP && HAS_AT (self, 12, "VP8X") && self->size > 20 &&
-      self->contents[20] & WEBP_IS_ANIMATED)
-    return tfg_fail (error, TFG_ERROR_NOT_SUPPORTED, _ ("an animated WebP picture cannot be read"));
   if (!tfg_pixbuf_decode (self, formats[format].name, error))
     return FALSE;
   if (format == TIFF && is_premultiplied_tiff (self))

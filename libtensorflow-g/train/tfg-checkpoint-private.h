@@ -58,6 +58,9 @@ tfg_transfer_applies (const TfgTransfer *self)
   return self->mode == TFG_TRANSFER_RESTORE && self->error == NULL;
 }
 
+/* The same arrays, under a list of contents that includes those added since the capture. */
+TfgBundle *tfg_state_list_again (TfgBundle *state, GError **error);
+
 /* tfg-checkpoint-parts.c */
 
 gboolean tfg_part_is_supported (GObject *part);

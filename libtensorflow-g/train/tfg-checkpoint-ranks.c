@@ -88,7 +88,11 @@ write_all (TfgBundle *state,
   for (guint rank = 1; rank < parts->len; rank++)
     if (!add_differences (state, rank, parts->pdata[rank], error))
       return FALSE;
-  return tfg_bundle_save (state, file, TFG_BUNDLE_FORMAT_SAFETENSORS, cancellable, error);
+
+  g_autoptr (TfgBundle) listed = tfg_state_list_again (state, error);
+
+  return listed != NULL &&
+         tfg_bundle_save (listed, file, TFG_BUNDLE_FORMAT_SAFETENSORS, cancellable, error);
 }
 
 /* Takes @cause, which only rank 0 may have. */

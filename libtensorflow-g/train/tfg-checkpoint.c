@@ -253,6 +253,23 @@ capture_contents (TfgTransfer *self)
   tfg_transfer_put_text (self, "contents", text);
 }
 
+TfgBundle *
+tfg_state_list_again (TfgBundle *state, GError **error)
+{
+  g_autoptr (TfgBundle) listed = tfg_bundle_new ();
+  TfgTransfer transfer = { TFG_TRANSFER_CAPTURE, listed, OWN_PREFIX };
+
+  for (const char *const *name = tfg_bundle_get_names (state); *name != NULL; name++)
+    if (!g_str_equal (*name, CONTENTS_NAME) &&
+        !tfg_bundle_add (listed, *name, tfg_bundle_lookup (state, *name), error))
+      return NULL;
+  capture_contents (&transfer);
+  if (transfer.error == NULL)
+    return g_steal_pointer (&listed);
+  g_propagate_error (error, transfer.error);
+  return NULL;
+}
+
 /* Much is there only if it is in use, such as moments, so its absence alone would show nothing. */
 static void
 check_contents (TfgTransfer *self)

@@ -1,10 +1,23 @@
 """What a release has stored opens, whole, for ever. NumPy gives the expected values."""
 
 import pickle
+import shutil
 
 import numpy as np
 import pytest
-from stored import ARRAYS, LABELS, ROWS, STORED, WEIGHT, make_training
+from picture_samples import COLOURS, PHOTO
+from stored import (
+    ARRAYS,
+    CONVERTER,
+    LABELS,
+    ROWS,
+    STORED,
+    WEIGHT,
+    jobs,
+    make_parts,
+    make_training,
+    take_step,
+)
 from support import assert_same
 from tensorflow_g import Tfg
 
@@ -58,6 +71,32 @@ def test_model_from_onnx():
     assert_same(model.run({"x": ROWS})["y"], np.maximum(ROWS @ WEIGHT, 0))
 
 
+def test_model_with_branches():
+    model = Tfg.Model.load(STORED / "branches-1-symbol.json")
+    assert_same(model.run({"x": ROWS, "clips": np.bool_(True)})["y"], np.minimum(ROWS, 4))
+    assert_same(model.run({"x": ROWS, "clips": np.bool_(False)})["y"], ROWS @ WEIGHT)
+
+
+def test_graph_of_two_dialects():
+    net = Tfg.Symbol.load(STORED / "dialects-1-symbol.json")
+    inputs = {"x": ROWS, "scale": np.float32(2), "fc_weight": WEIGHT}
+    assert_same(Tfg.Model.new(net).run(inputs)["fc_output"], 2 * ROWS @ WEIGHT.T)
+    assert sorted(net.get_internals()["scaled_output"].list_attributes()) == [
+        "ctx_group=first",
+        "note=é",
+    ]
+    types = Tfg.SymbolTypes.new(net)
+    types.infer_partly()
+    assert (types.get_shape("x"), types.get_shape("scale")) == ([-1, 2], [])
+
+
+def test_model_of_pictures():
+    model = Tfg.Model.load(STORED / "pictures-1-symbol.json")
+    assert model.get_classes() == list(COLOURS)
+    expected = Tfg.PictureConverter(**CONVERTER).load(PHOTO).numpy()
+    assert_same(Tfg.PictureConverter.new_for_model(model).load(PHOTO), expected)
+
+
 def test_checkpoint_resumes_adam():
     weight, mean, variance = WEIGHT.astype("float64"), 0, 0
     for step in 1, 2, 3:
@@ -72,3 +111,25 @@ def test_checkpoint_resumes_adam():
     module.fit(batches)
     assert module.props.n_epochs == 3
     np.testing.assert_allclose(module.parameters["fc_weight"].numpy(), weight, atol=1e-5)
+
+
+def test_checkpoint_resumes_the_other_parts(tmp_path):
+    unbroken, expected = make_parts(tmp_path / "unbroken")
+    take_step(unbroken, expected)
+    take_step(unbroken, expected)
+
+    parts, weights = make_parts(tmp_path / "resumed")
+    Tfg.Checkpoint(**parts).load(STORED / "parts-1.safetensors")
+    take_step(parts, weights)
+    for name, weight in weights.items():
+        np.testing.assert_allclose(weight.numpy(), expected[name].numpy(), atol=1e-6)
+    assert_same(parts["best"], WEIGHT.T)
+    parts["store"].pull("sum", pulled := Tfg.zeros((2, 2)))
+    assert_same(pulled, WEIGHT)
+    assert [parts["pictures"].next() is None for _ in range(3)] == [False, False, True]
+
+
+@jobs.needs_mpi
+def test_checkpoint_resumes_a_job(tmp_path):
+    path = shutil.copy(STORED / "job-1.safetensors", tmp_path)
+    assert jobs.launch(2, "resumable", "dist_async", path, 3).count("after 2 epochs") == 2

@@ -2,9 +2,11 @@
 
 import io
 import itertools
+import re
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -360,6 +362,30 @@ def test_a_bmp_header_cannot_claim_gigabytes(position):
     contents = bytearray(encode(noise(20, 10), "BMP"))
     contents[position] = 0xBD
     with fails("FORMAT", "cut short"):
+        plain().load(bytes(contents))
+
+
+@pytest.mark.parametrize(
+    ("options", "position", "size"),
+    [
+        ({}, 26, struct.pack("<HH", 16383, 16000)),
+        ({"lossless": True}, 21, struct.pack("<I", 16382 | 15999 << 14)),
+        ({"orientation": 6}, 24, struct.pack("<HxHx", 16382, 15999)),
+    ],
+)
+def test_a_webp_beyond_the_limit_allocates_nothing(options, position, size):
+    def find_peak():
+        return int(re.search(r"VmPeak:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
+
+    contents = bytearray(encode(noise(20, 10), "WEBP", **options))
+    assert plain(max_pixels=200).load(bytes(contents)).shape[2] == 3
+    contents[position : position + len(size)] = size
+    peak = find_peak()
+    with fails("NOT_SUPPORTED", "16383 × 16000 pixels"):
+        plain().load(bytes(contents))
+    assert find_peak() - peak < 16383 * 16000 * 2
+    contents[12:16] = b"VP9 "
+    with fails("FORMAT", "at byte 12"):
         plain().load(bytes(contents))
 
 

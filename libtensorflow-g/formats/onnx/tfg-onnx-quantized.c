@@ -147,11 +147,11 @@ follow_tap (TfgOnnxCall *call,
   gint64 first = MIN ((MAX (-origin, 0) + stride - 1) / stride, n_windows);
   gint64 end = CLAMP ((MAX (extent - origin, 0) + stride - 1) / stride, first, n_windows);
   gint64 begin = end > first ? origin + first * stride : 0;
+  gint64 stop = begin + (end - first) * stride;
 
   if (end - first < extent)
     x = tfg_onnx_apply (call, "slice", TFG_VALUES (x), "axes=%d;begin=%lld;end=%lld;step=%lld",
-                        axis + 2, (long long) begin, (long long) (begin + (end - first) * stride),
-                        (long long) stride);
+                        axis + 2, (long long) begin, (long long) stop, (long long) stride);
   return tfg_onnx_pad (call, x, axis + 2, first, n_windows - end, 0);
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from gi.repository import GLib
 from jobs import command, launch, needs_mpi
+from support import fails
 from tensorflow_g import Tfg
 
 FOUR = pytest.param(4, marks=pytest.mark.full)
@@ -103,6 +104,10 @@ def test_an_asynchronous_run_resumes_with_other_ranks(tmp_path):
     launch(2, "resumable", "dist_async", path, 2)
     moments = {re.sub(r".*/lag/", "", name) for name in Tfg.load(path) if "/lag/" in name}
     assert len(moments) == 6
+    arrays = Tfg.load(path)
+    del arrays[lost := "tensorflow-g/ranks/1/tensorflow-g/random/cpu(0)"]
+    with fails("NOT_FOUND", lost):
+        Tfg.Checkpoint().restore(Tfg.Bundle.of(arrays))
     assert "Starting after 2 epochs" in launch(3, "resumable", "dist_async", path, 3)
 
 
