@@ -3,6 +3,7 @@
 #include "tfg-device-launch-private.h"
 #include "tfg-error-private.h"
 #include "tfg-lock-private.h"
+#include "tfg-mask-private.h"
 #include "tfg-stream-private.h"
 
 #define FEW_OPERANDS 8
@@ -100,12 +101,6 @@ warn_once (const TfgLaunch *launch)
                launch->name, tfg_context_get_name (launch->context));
 }
 
-static gboolean
-is_updated (const TfgLaunch *launch, guint index)
-{
-  return index < 32 && (launch->updated_inputs >> index & 1);
-}
-
 /* A sparse array is in the host's memory, whatever its context. */
 static gboolean
 is_within_reach (const TfgRawArray *array, TfgContext *context)
@@ -127,7 +122,7 @@ copy_back (const TfgLaunch *launch, guint index, const TfgRawArray *result, GErr
   };
 
   if (result->storage == array->storage ||
-      (index < launch->n_inputs && !is_updated (launch, index)))
+      (index < launch->n_inputs && !tfg_mask_has (launch->updated_inputs, index)))
     return TRUE;
   return tfg_transfer_push (&copy, error);
 }

@@ -2,13 +2,8 @@
 
 #include "tfg-device-launch-private.h"
 #include "tfg-error.h"
+#include "tfg-mask-private.h"
 #include "tfg-thread-private.h"
-
-static inline gboolean
-has_bit (guint32 mask, guint index)
-{
-  return index < 32 && (mask >> index & 1);
-}
 
 static gboolean
 prepare_operand (TfgLaunchTask *payload, guint index, GError **error)
@@ -34,7 +29,8 @@ take_over_an_input (TfgLaunchTask *payload)
     return;
 
   for (guint i = 0; i < call->n_inputs; i++)
-    if (has_bit (payload->in_place_inputs, i) && call->inputs[i].size == call->outputs[0].size &&
+    if (tfg_mask_has (payload->in_place_inputs, i) &&
+        call->inputs[i].size == call->outputs[0].size &&
         call->inputs[i].dtype == call->outputs[0].dtype &&
         tfg_storage_take_over (output, &payload->operands[i].storage))
       return;
@@ -59,7 +55,10 @@ tfg_launch_prepare_operands (TfgLaunchTask *payload, GError **error)
     take_over_an_input (payload);
 
   for (guint i = n_inputs; i < payload->n_operands; i++)
-    if (payload->operands[i].use == TFG_USE_OVERWRITE && !prepare_operand (payload, i, error))
+    if (payload->operands[i].use == TFG_USE_OVERWRITE &&
+        ((i + 1 < payload->n_operands &&
+          !tfg_storage_prepare_keeping (payload->operands[i].storage, error)) ||
+         !prepare_operand (payload, i, error)))
       return FALSE;
   return TRUE;
 }
@@ -149,7 +148,7 @@ uncount_writes (const TfgLaunch *launch)
   for (guint i = 0; i < launch->n_outputs; i++)
     tfg_storage_uncount_write (launch->outputs[i].storage);
   for (guint i = 0; i < launch->n_inputs; i++)
-    if (has_bit (launch->updated_inputs, i))
+    if (tfg_mask_has (launch->updated_inputs, i))
       tfg_storage_uncount_write (launch->inputs[i].storage);
 }
 
@@ -196,9 +195,9 @@ tfg_launch_new_task (const TfgLaunch *launch, TfgRawArray *handed_over)
   for (guint i = 0; i < launch->n_inputs; i++)
     {
       add_operand (task, i, &launch->inputs[i],
-                   has_bit (launch->updated_inputs, i) ? TFG_USE_STATE : TFG_USE_READ);
+                   tfg_mask_has (launch->updated_inputs, i) ? TFG_USE_STATE : TFG_USE_READ);
       task->crosses_contexts |= launch->inputs[i].storage->context != launch->context;
-      if (handed_over != NULL && !has_bit (launch->updated_inputs, i))
+      if (handed_over != NULL && !tfg_mask_has (launch->updated_inputs, i))
         handed_over[i].storage = NULL;
       else
         tfg_storage_hold (launch->inputs[i].storage);

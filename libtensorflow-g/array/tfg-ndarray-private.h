@@ -2,7 +2,7 @@
 
 #include "tfg-ndarray.h"
 #include "tfg-raw-array-private.h"
-#include "tfg-shared-private.h"
+#include "tfg-shared-object-private.h"
 
 /* Where autograd's record of how an array came about begins. */
 typedef struct _TfgHistoryNode
@@ -18,14 +18,6 @@ typedef struct
   guint version;
 } TfgHistory;
 
-/* The array that a recorded view is part of. It is boxed, so that it can be held on to under the
- * history's lock. */
-typedef struct
-{
-  TfgShared shared;
-  TfgNDArray *array;
-} TfgParent;
-
 struct _TfgNDArray
 {
   GObject parent_instance;
@@ -35,6 +27,8 @@ struct _TfgNDArray
   TfgRawArray raw;
   atomic_bool holds;
   gboolean is_view;
+  /* It is attached to another array as its gradient. */
+  gboolean is_gradient;
 
   TfgNotice notice;
 
@@ -42,8 +36,9 @@ struct _TfgNDArray
   atomic_bool has_history;
   atomic_flag history_lock;
   TfgHistory history;
-  /* Only for a view that was made while recording. It is dropped under the same lock. */
-  _Atomic (TfgParent *) parent;
+  /* The array that a view which was made while recording is part of. It is dropped under the same
+   * lock. */
+  _Atomic (TfgSharedObject *) parent;
 };
 
 /* Takes the hold of @raw. With @unwritten, no other thread knows the storage yet, and "ready" is

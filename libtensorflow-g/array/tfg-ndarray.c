@@ -317,7 +317,7 @@ tfg_ndarray_forget_parent (TfgNDArray *self)
     return;
 
   tfg_ndarray_lock_history (self);
-  TfgParent *parent = atomic_exchange (&self->parent, NULL);
+  TfgSharedObject *parent = atomic_exchange (&self->parent, NULL);
   tfg_ndarray_unlock_history (self);
 
   g_clear_pointer (&parent, tfg_shared_unref);

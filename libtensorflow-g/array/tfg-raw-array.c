@@ -6,9 +6,6 @@
 #include "tfg-stream-private.h"
 #include "tfg-wait-private.h"
 
-/* About ten microseconds of memcpy(). */
-#define COPY_GRAIN (128 << 10)
-
 gboolean
 tfg_raw_array_copy (const TfgRawArray *source,
                     const TfgRawArray *destination,
@@ -70,14 +67,6 @@ typedef struct
   TfgArrayType type;
 } Move;
 
-static void
-copy_range (gint64 begin, gint64 end, gpointer data)
-{
-  Move *move = data;
-
-  memcpy (move->to + begin, move->from + begin, end - begin);
-}
-
 static gboolean
 copy_components (TfgRawTask *task, GError **error)
 {
@@ -119,7 +108,7 @@ run_move (TfgRawTask *task, GError **error)
     return task->stream->accelerator->copy (task->context->index, TFG_STREAM_COMPUTE, move->to,
                                             move->from, move->source->size, error);
   if (move->to != NULL)
-    tfg_parallel_range ((gint64) move->source->size, COPY_GRAIN, copy_range, move);
+    tfg_parallel_copy (move->to, move->from, (gint64) move->source->size);
   return move->to != NULL;
 }
 

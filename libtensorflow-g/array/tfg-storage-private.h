@@ -140,7 +140,16 @@ tfg_storage_prepare (TfgStorage *self, TfgUse use, GError **error)
   return tfg_storage_prepare_slowly (self, use, error);
 }
 
-/* The same for overwriting a device's storage from another stream than its compute stream. */
+/* For an overwrite that may yet be called off for lack of other memory. If the storage has a value,
+ * this prepares it as for an update, which keeps that value for clear_error(). */
+static inline gboolean
+tfg_storage_prepare_keeping (TfgStorage *self, GError **error)
+{
+  return self->variable->undefined || self->base != NULL ||
+         tfg_storage_prepare (self, TFG_USE_UPDATE, error) != NULL;
+}
+
+/* Prepares for overwriting a device's storage from another stream than its compute stream. */
 guint8 *tfg_storage_prepare_for_transfer (TfgStorage *self, GError **error);
 
 /* For a task that overwrites @self and has the only hold on *@donor: moves the donor's memory to

@@ -8,9 +8,6 @@
 /* Copies to, from and between devices. They have streams of their own, and so overlap kernels. The
  * host's side goes through pinned memory, from which a device copies without the caller. */
 
-/* About ten microseconds of memcpy(). */
-#define COPY_GRAIN (128 << 10)
-
 /* A download this small, such as of a loss, takes less than the event that another stream needs. */
 #define SMALL_DOWNLOAD 1024
 
@@ -25,26 +22,6 @@ typedef struct
   guint8 *target;
 } Transfer;
 
-typedef struct
-{
-  guint8 *to;
-  const guint8 *from;
-} HostCopy;
-
-static void
-copy_range (gint64 begin, gint64 end, gpointer data)
-{
-  const HostCopy *copy = data;
-
-  memcpy (copy->to + begin, copy->from + begin, end - begin);
-}
-
-static void
-copy_on_host (guint8 *to, const guint8 *from, gsize size)
-{
-  tfg_parallel_range ((gint64) size, COPY_GRAIN, copy_range, &(HostCopy){ to, from });
-}
-
 static gboolean
 enqueue (TfgRawTask *task, const guint8 *from, GError **error)
 {
@@ -58,7 +35,7 @@ enqueue (TfgRawTask *task, const guint8 *from, GError **error)
   if (stream->kind != TFG_STREAM_UPLOAD)
     return stream->accelerator->copy (device, stream->kind, self->staged, from, self->size, error);
 
-  copy_on_host (self->staged, from, self->size);
+  tfg_parallel_copy (self->staged, from, (gint64) self->size);
   return stream->accelerator->copy (device, stream->kind, self->target, self->staged, self->size,
                                     error);
 }
@@ -105,7 +82,7 @@ complete (TfgRawTask *task, GError **error)
   Transfer *self = task->payload;
 
   if (self->staged != NULL)
-    copy_on_host (self->target, self->staged, self->size);
+    tfg_parallel_copy (self->target, self->staged, (gint64) self->size);
   return TRUE;
 }
 

@@ -20,6 +20,7 @@ sources += files(
   'tfg-scalar.c',
   'tfg-settings.c',
   'tfg-shape.c',
+  'tfg-shared-object.c',
   'tfg-storage-type.c',
   'tfg-version.c',
 )

@@ -2,20 +2,7 @@
 
 #include "tfg-application-private.h"
 #include "tfg-lock-private.h"
-
-/* A saved object is boxed, so that it can be held on to under the lock. */
-typedef struct
-{
-  TfgShared shared;
-  GObject *object;
-} Saved;
-
-static void
-free_saved (TfgShared *shared)
-{
-  g_object_unref (((Saved *) shared)->object);
-  g_free (shared);
-}
+#include "tfg-shared-object-private.h"
 
 static void
 free_application (TfgShared *shared)
@@ -60,11 +47,9 @@ tfg_application_new_like (const TfgApplication *other)
 void
 tfg_application_save (TfgApplication *self, const char *key, GObject *value)
 {
-  Saved *saved = g_new (Saved, 1);
+  TfgSharedObject *saved = tfg_shared_object_new (value);
   g_autofree gpointer previous_key = NULL;
   gpointer previous = NULL;
-
-  *saved = (Saved){ { 1, free_saved }, g_object_ref (value) };
 
   tfg_lock ();
   if (self->saved == NULL)
@@ -80,7 +65,7 @@ GObject *
 tfg_application_get_saved (TfgApplication *self, const char *key)
 {
   tfg_lock ();
-  Saved *saved = self->saved != NULL ? g_hash_table_lookup (self->saved, key) : NULL;
+  TfgSharedObject *saved = self->saved != NULL ? g_hash_table_lookup (self->saved, key) : NULL;
   g_autoptr (TfgShared) held = saved != NULL ? tfg_shared_ref (saved) : NULL;
   tfg_unlock ();
 

@@ -4,6 +4,7 @@
 #include "tfg-call-private.h"
 #include "tfg-lock-private.h"
 #include "tfg-record-private.h"
+#include "tfg-seed-private.h"
 
 static TfgCompletion *
 new_completion (TfgRawTask *task)

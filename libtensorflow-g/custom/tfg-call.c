@@ -327,16 +327,42 @@ tfg_call_get_request (TfgCall *self, guint index)
                                                         : TFG_WRITE_REQUEST_NULL;
 }
 
+/* An assignment also takes values on another context, or with spare leading extents of 1. */
+static TfgNDArray *
+bring_beside (TfgNDArray *value, TfgNDArray *result, GError **error)
+{
+  gsize ndim;
+  const gint64 *shape = tfg_ndarray_get_shape (result, &ndim);
+  TfgContext *context = tfg_ndarray_get_context (result);
+
+  if (tfg_ndarray_get_context (value) == context && tfg_ndarray_get_ndim (value) <= (int) ndim)
+    return g_object_ref (value);
+
+  g_autoptr (TfgNDArray) copy =
+      tfg_ndarray_new (shape, ndim, tfg_ndarray_get_dtype (value), context, error);
+
+  return copy != NULL && tfg_ndarray_assign (copy, "...", value, error) ? g_steal_pointer (&copy)
+                                                                        : NULL;
+}
+
+static gboolean
+add_to (TfgNDArray *result, TfgNDArray *value, double scalar, GError **error)
+{
+  g_autoptr (TfgNDArray) term = value != NULL ? bring_beside (value, result, error) : NULL;
+  TfgBinaryParams params = { value != NULL ? TFG_SCALAR_NONE : tfg_scalar_from_number (scalar) };
+  TfgInvocation add = { &tfg_op_add,           &params, (TfgNDArray *[]){ result, term },
+                        value != NULL ? 2 : 1, &result, 1,
+                        .any_cast = TRUE };
+
+  return (value == NULL || term != NULL) && tfg_invocation_run (&add, error);
+}
+
 /* Assigns @value, or @scalar if that is NULL. */
 static gboolean
 assign (TfgCall *self, guint index, TfgNDArray *value, double scalar, GError **error)
 {
   g_autoptr (TfgNDArray) result = get_array (self, result_role (self), index, error);
   TfgWriteRequest request = tfg_call_get_request (self, index);
-  TfgBinaryParams params = { value != NULL ? TFG_SCALAR_NONE : tfg_scalar_from_number (scalar) };
-  TfgInvocation add = { &tfg_op_add,           &params, (TfgNDArray *[]){ result, value },
-                        value != NULL ? 2 : 1, &result, 1,
-                        .any_cast = TRUE };
 
   if (result == NULL || request == TFG_WRITE_REQUEST_NULL)
     return result != NULL;
@@ -346,7 +372,7 @@ assign (TfgCall *self, guint index, TfgNDArray *value, double scalar, GError **e
   gboolean success;
 
   if (request == TFG_WRITE_REQUEST_ADD)
-    success = tfg_invocation_run (&add, error);
+    success = add_to (result, value, scalar, error);
   else if (value != NULL)
     success = tfg_ndarray_assign (result, "...", value, error);
   else

@@ -7,6 +7,7 @@
 #include "tfg-context-private.h"
 #include "tfg-lock-private.h"
 #include "tfg-sample-inputs-private.h"
+#include "tfg-seed-private.h"
 #include "tfg-user-task-private.h"
 
 /* The function that is differentiated is the sum of all the outputs' elements, each with a random
@@ -86,14 +87,10 @@ static void
 repeat_random_numbers (Check *self, gboolean is_first)
 {
   TfgContext *context = tfg_ndarray_get_context (self->inputs->pdata[0]);
-  TfgRawTask *task = tfg_thread_get ()->task;
 
-  tfg_lock ();
-  TfgRandomStream *next = task != NULL ? &task->user->random : &context->random;
   if (is_first)
-    self->stream = *next;
-  *next = self->stream;
-  tfg_unlock ();
+    self->stream = tfg_context_take_stream (context);
+  tfg_context_set_next_stream (context, self->stream);
 }
 
 /* Applies the operator to new arrays, so that each call finds the auxiliary states as they were.

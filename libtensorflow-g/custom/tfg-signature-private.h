@@ -64,11 +64,4 @@ tfg_signature_get_name (const TfgSignature *self)
   return self->rules->forward.name;
 }
 
-/* The lowest @count bits. */
-static inline guint32
-tfg_mask_of (guint count)
-{
-  return count < 32 ? TFG_BIT (count) - 1 : G_MAXUINT32;
-}
-
 const TfgCustomRules *tfg_custom_rules_get_locked (const char *name, gboolean has_backward);

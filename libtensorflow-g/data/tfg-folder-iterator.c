@@ -10,6 +10,7 @@
 #include "tfg-parallel-private.h"
 #include "tfg-picture-converter-private.h"
 #include "tfg-random-math-private.h"
+#include "tfg-seed-private.h"
 
 /**
  * SECTION:tfg-folder-iterator

@@ -5,6 +5,7 @@
 #include "tfg-iterator-private.h"
 #include "tfg-ndarray-math.h"
 #include "tfg-prefetch-iterator.h"
+#include "tfg-seed-private.h"
 #include "tfg-user-task-private.h"
 #include "tfg-wait-private.h"
 
@@ -84,12 +85,6 @@ release_fetch (gpointer fetch)
   g_atomic_rc_box_release_full (fetch, clear_fetch);
 }
 
-static TfgCompletion *
-new_completion (TfgRawTask *task)
-{
-  return g_object_new (TFG_TYPE_COMPLETION, NULL);
-}
-
 /* The source may write its next batch into the same arrays. */
 static TfgBatch *
 copy_batch (TfgBatch *batch, GError **error)
@@ -132,8 +127,7 @@ run_fetch (TfgRawTask *task, TfgCompletion *completion, GError **error)
 static gboolean
 push_fetch (TfgPrefetchIterator *self, gboolean resets, GError **error)
 {
-  static const TfgUserTaskClass klass = { new_completion, run_fetch, g_atomic_rc_box_acquire,
-                                          release_fetch };
+  static const TfgUserTaskClass klass = { NULL, run_fetch, g_atomic_rc_box_acquire, release_fetch };
   Source *source = self->source;
   Fetch *fetch = g_atomic_rc_box_new (Fetch);
 

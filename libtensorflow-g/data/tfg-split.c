@@ -11,6 +11,7 @@
 #include "tfg-ndarray-math.h"
 #include "tfg-ndarray-private.h"
 #include "tfg-origin-private.h"
+#include "tfg-seed-private.h"
 #include "tfg-shaping.h"
 #include "tfg-shard-iterator.h"
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tfg-kernel-private.h"
+#include "tfg-mask-private.h"
 
 /* A back end's temp space, and its copy between dtypes. */
 typedef struct
@@ -74,8 +75,8 @@ tfg_widener_run (const TfgWidener *self,
   call->inputs = inputs;
   call->outputs = outputs;
 
-  for (guint i = 0; success && i < MIN (call->n_inputs, 32); i++)
-    if (call->updated_inputs & (1u << i))
+  for (guint i = 0; success && i < call->n_inputs; i++)
+    if (tfg_mask_has (call->updated_inputs, i))
       success = self->convert (call, &wide_inputs[i], &inputs[i], error);
   for (guint i = 0; success && i < call->n_outputs; i++)
     success = self->convert (call, &wide_outputs[i], &outputs[i], error);

@@ -28,10 +28,3 @@ tfg_context_or_default (TfgContext *self)
 {
   return self != NULL ? self : tfg_context_get_default ();
 }
-
-/* The stream for one random operator, in push order. */
-TfgRandomStream tfg_context_take_stream (TfgContext *self);
-
-/* The first of the streams for all that one user's task pushes. What it draws then does not
- * depend on when it runs. */
-TfgRandomStream tfg_context_take_inner_streams (TfgContext *self);

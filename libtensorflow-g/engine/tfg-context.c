@@ -2,6 +2,7 @@
 
 #include "tfg-error-private.h"
 #include "tfg-scheduler-private.h"
+#include "tfg-seed-private.h"
 #include "tfg-stream-private.h"
 
 /**
@@ -43,29 +44,6 @@ static guint idle_signal;
 /* The CPUs and then the GPUs. Filled under the scheduler's lock, which also guards the rest. */
 static _Atomic (TfgContext *) contexts[FIRST_GPU + MAX_GPUS];
 static TfgDevice *staging;
-static guint64 global_seed;
-static gboolean has_global_seed;
-
-/* The finalizer of SplitMix64: a bijection that spreads every bit over all the others. */
-static guint64
-mix (guint64 value)
-{
-  value = (value ^ (value >> 30)) * G_GUINT64_CONSTANT (0xbf58476d1ce4e5b9);
-  value = (value ^ (value >> 27)) * G_GUINT64_CONSTANT (0x94d049bb133111eb);
-  return value ^ (value >> 31);
-}
-
-static guint64
-derive_key (guint64 key, guint64 index)
-{
-  return mix (mix (key) + (index + 1) * G_GUINT64_CONSTANT (0x9e3779b97f4a7c15));
-}
-
-static void
-seed_locked (TfgContext *self, guint64 seed, guint salt)
-{
-  self->random = (TfgRandomStream){ .key = derive_key (seed, salt) };
-}
 
 static void
 deliver_idle (TfgNotice *notice)
@@ -101,7 +79,7 @@ create (const TfgBackend *backend, int index, int slot)
           self->staging = staging = staging != NULL ? staging : pinned;
           self->streams = tfg_streams_new_locked (self);
         }
-      seed_locked (self, has_global_seed ? global_seed : entropy, slot);
+      tfg_context_start_streams_locked (self, slot, entropy);
       atomic_store (&contexts[slot], self);
     }
   tfg_unlock ();
@@ -232,27 +210,6 @@ tfg_context_init (TfgContext *self)
 {
 }
 
-TfgRandomStream
-tfg_context_take_stream (TfgContext *self)
-{
-  TfgRawTask *task = tfg_thread_get ()->task;
-
-  tfg_lock ();
-  TfgRandomStream *next = task != NULL ? &task->user->random : &self->random;
-  TfgRandomStream stream = *next;
-  next->index++;
-  tfg_unlock ();
-  return stream;
-}
-
-TfgRandomStream
-tfg_context_take_inner_streams (TfgContext *self)
-{
-  TfgRandomStream stream = tfg_context_take_stream (self);
-
-  return (TfgRandomStream){ .key = derive_key (stream.key, stream.index) };
-}
-
 /**
  * tfg_cpu:
  * @index: the device's number, from 0 to 1023
@@ -324,66 +281,6 @@ tfg_gpu (int index, GError **error)
 
   tfg_set_error (error, TFG_ERROR_CONTEXT, _ ("there is no gpu(%d): %s"), index, cause->message);
   return NULL;
-}
-
-/* Inside a task only its own streams are seeded: the devices' belong to the program's push order.
- */
-static gboolean
-seed_current_task_locked (guint64 seed, guint salt)
-{
-  TfgRawTask *task = tfg_current_thread->task;
-
-  if (task != NULL)
-    task->user->random = (TfgRandomStream){ .key = derive_key (seed, salt) };
-  return task != NULL;
-}
-
-/**
- * tfg_seed:
- * @seed: any number
- *
- * Seeds every context, each differently. The same seed and the same order of pushes then give the
- * same random numbers, with any number of workers. Without a seed they differ from run to run.
- *
- * Inside a task it seeds only what that task draws.
- */
-void
-tfg_seed (guint64 seed)
-{
-  tfg_thread_get ();
-
-  tfg_lock ();
-  if (!seed_current_task_locked (seed, 0))
-    {
-      global_seed = seed;
-      has_global_seed = TRUE;
-      for (guint i = 0; i < G_N_ELEMENTS (contexts); i++)
-        if (atomic_load (&contexts[i]) != NULL)
-          seed_locked (atomic_load (&contexts[i]), seed, i);
-    }
-  tfg_unlock ();
-}
-
-/**
- * tfg_context_seed:
- * @self: a context
- * @seed: any number
- *
- * Seeds this context alone. Two contexts that are given the same seed draw the same numbers.
- *
- * Inside a task it seeds only what that task draws.
- */
-void
-tfg_context_seed (TfgContext *self, guint64 seed)
-{
-  g_return_if_fail (TFG_IS_CONTEXT (self));
-
-  tfg_thread_get ();
-
-  tfg_lock ();
-  if (!seed_current_task_locked (seed, 0))
-    seed_locked (self, seed, 0);
-  tfg_unlock ();
 }
 
 /**

@@ -71,12 +71,6 @@ visit_blockers (Search *search, const TfgRawTask *task)
       visit_ahead (search, &task->dependencies[i]);
 }
 
-static gboolean
-joins (const TfgRawTask *task)
-{
-  return task->user != NULL && task->user->klass->settle_locked != NULL;
-}
-
 static void
 visit_inner_work (Search *search, TfgRawTask *joiner)
 {
@@ -95,7 +89,7 @@ visit_needed (Search *search, TfgRawTask *task)
 
   if (holder != NULL && holder->wait != NULL)
     visit_awaited (search, holder->wait);
-  if (joins (task))
+  if (tfg_raw_task_joins (task))
     visit_inner_work (search, task);
   visit_blockers (search, task);
 }
@@ -161,7 +155,7 @@ tfg_find_push_deadlock_locked (TfgRawTask *self)
    * been found before. That fails only if it also uses the arrays of some other call. */
   gboolean trusts_siblings = self->parent != NULL;
 
-  while (joiner != NULL && !joins (joiner))
+  while (joiner != NULL && !tfg_raw_task_joins (joiner))
     joiner = joiner->parent;
   for (guint i = 0; i < self->n_dependencies; i++)
     {

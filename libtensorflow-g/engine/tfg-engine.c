@@ -437,7 +437,7 @@ tfg_engine_push_func (TfgEngine *self,
  * pushes do not prolong it. Inside a task it waits only for what that task has pushed.
  *
  * It reports the earliest of their errors that no wait has reported yet. Each is reported once,
- * so calling it until it succeeds gives them all, up to 1024.
+ * so calling it until it succeeds gives them all, or about the first 1024.
  *
  * Returns: %FALSE if there is such an error, or if the wait could never end
  */

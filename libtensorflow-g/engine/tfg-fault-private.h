@@ -31,5 +31,8 @@ void tfg_fault_unref (TfgFault *self);
 void tfg_fault_list_locked (TfgFault *self, const TfgRawTask *task);
 void tfg_fault_unlist_locked (TfgFault *self);
 
+/* Passes the faults of a task's inner work on to its own parent. */
+void tfg_faults_hand_over_locked (const TfgRawTask *task);
+
 /* Copies the error out, and counts it as reported. Returns FALSE. */
 gboolean tfg_fault_report_locked (TfgFault *self, GError **error);

@@ -2,7 +2,8 @@
 
 #include "tfg-scheduler-private.h"
 
-/* A program that never calls wait_all() must not grow. Later faults still mark their variables. */
+/* A program that never calls wait_all() must not grow. Later faults still mark their variables, and
+ * are listed if some wait, or the task whose inner work failed, would otherwise find none. */
 #define MAX_UNREPORTED 1024
 
 TfgFault *
@@ -33,12 +34,27 @@ tfg_fault_unref (TfgFault *self)
   g_atomic_rc_box_release_full (self, clear_fault);
 }
 
+/* Whether all who would find @self find another fault too. */
+static gboolean
+has_deputy (const TfgFault *self)
+{
+  TFG_LIST_FOREACH (link, &tfg_scheduler.faults)
+    {
+      const TfgFault *other = TFG_CONTAINER_OF (link, TfgFault, link);
+
+      if (other != self && other->parent == self->parent && other->context == self->context &&
+          other->root <= self->root)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 void
 tfg_fault_list_locked (TfgFault *self, const TfgRawTask *task)
 {
   TfgLink *position = &tfg_scheduler.faults;
 
-  if (tfg_link_is_listed (&self->link) || tfg_scheduler.n_faults == MAX_UNREPORTED)
+  if (tfg_link_is_listed (&self->link))
     return;
 
   self->sequence = task->sequence;
@@ -46,6 +62,8 @@ tfg_fault_list_locked (TfgFault *self, const TfgRawTask *task)
   self->context = task->context;
   self->parent = task->parent;
   self->reported_at = 0;
+  if (tfg_scheduler.n_faults >= MAX_UNREPORTED && has_deputy (self))
+    return;
   if (task->parent != NULL)
     task->parent->user->has_faults = TRUE;
 
@@ -66,6 +84,21 @@ tfg_fault_unlist_locked (TfgFault *self)
   tfg_list_remove (&self->link);
   tfg_scheduler.n_faults--;
   tfg_fault_unref (self);
+}
+
+void
+tfg_faults_hand_over_locked (const TfgRawTask *task)
+{
+  TFG_LIST_FOREACH (link, &tfg_scheduler.faults)
+    {
+      TfgFault *fault = TFG_CONTAINER_OF (link, TfgFault, link);
+
+      if (fault->parent != task)
+        continue;
+      fault->parent = task->parent;
+      if (tfg_scheduler.n_faults > MAX_UNREPORTED && has_deputy (fault))
+        tfg_fault_unlist_locked (fault);
+    }
 }
 
 gboolean

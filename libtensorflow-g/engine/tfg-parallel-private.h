@@ -19,3 +19,6 @@ typedef void (*TfgRangeFunc) (gint64 begin, gint64 end, gpointer data);
 /* Covers [0, @length) with ranges that start at multiples of @grain, which should be about ten
  * microseconds of work. Where they are cut depends on the width, so results must not. */
 void tfg_parallel_range (gint64 length, gint64 grain, TfgRangeFunc func, gpointer data);
+
+/* memcpy(), split over the workers. */
+void tfg_parallel_copy (gpointer to, gconstpointer from, gint64 n_bytes);

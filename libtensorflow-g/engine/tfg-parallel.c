@@ -228,3 +228,26 @@ tfg_parallel_range (gint64 length, gint64 grain, TfgRangeFunc func, gpointer dat
 
   run_split (ranges.n_ranges, width, TRUE, run_range, &ranges);
 }
+
+typedef struct
+{
+  guint8 *to;
+  const guint8 *from;
+} Copy;
+
+static void
+copy_range (gint64 begin, gint64 end, gpointer data)
+{
+  const Copy *copy = data;
+
+  memcpy (copy->to + begin, copy->from + begin, end - begin);
+}
+
+void
+tfg_parallel_copy (gpointer to, gconstpointer from, gint64 n_bytes)
+{
+  /* About ten microseconds of memcpy(). */
+  const gint64 grain = 128 << 10;
+
+  tfg_parallel_range (n_bytes, grain, copy_range, &(Copy){ to, from });
+}

@@ -186,12 +186,6 @@ tfg_profile_offer_locked (TfgRawTask *task)
     }
 }
 
-static gboolean
-joins (const TfgRawTask *task)
-{
-  return task->user->klass->settle_locked != NULL;
-}
-
 void
 tfg_profile_begin_call_locked (TfgRawTask *task)
 {
@@ -202,7 +196,7 @@ void
 tfg_profile_end_call_locked (TfgRawTask *task)
 {
   TfgTaskProfile *self = task->user->profile;
-  TfgProfileCategory category = joins (task) ? TFG_PROFILE_CUSTOM : TFG_PROFILE_TASK;
+  TfgProfileCategory category = tfg_raw_task_joins (task) ? TFG_PROFILE_CUSTOM : TFG_PROFILE_TASK;
 
   record (self, task->skipped ? TFG_PROFILE_SKIPPED : category, self->called_at,
           task->fault != NULL);
@@ -213,7 +207,7 @@ tfg_profile_finish_locked (TfgRawTask *task)
 {
   g_autofree TfgTaskProfile *self = g_steal_pointer (&task->user->profile);
 
-  if (self->called_at != 0 && !task->skipped && (task->user->deferred || joins (task)))
+  if (self->called_at != 0 && !task->skipped && (task->user->deferred || tfg_raw_task_joins (task)))
     record (self, TFG_PROFILE_SPAN, self->called_at, task->fault != NULL);
   tfg_scheduler.n_profile_reasons--;
 }

@@ -61,6 +61,8 @@ withdraw_locked (TfgRawTask *self)
   tfg_scheduler_claim_locked (self);
   self->observed = FALSE;
   self->n_waiting = G_MAXUINT;
+  for (guint i = 0; self->deletes && i < self->n_dependencies; i++)
+    self->dependencies[i].variable->deleted = FALSE;
   tfg_dependencies_leave_locked (self);
   self->n_dependencies = 0;
   g_clear_pointer (&self->fault, tfg_fault_unref);

@@ -156,7 +156,7 @@ tfg_raw_task_discard (TfgRawTask *self)
       tfg_raw_variable_unref (self->dependencies[i].variable);
 
   tfg_lock ();
-  if (self->user != NULL && self->user->klass->settle_locked != NULL)
+  if (tfg_raw_task_joins (self))
     self->user->klass->settle_locked (self, TRUE);
   if (self->user != NULL)
     g_clear_pointer (&self->user->queue, tfg_main_queue_unref_locked);

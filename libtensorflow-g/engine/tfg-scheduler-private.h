@@ -268,10 +268,10 @@ gboolean tfg_engine_is_observed (GObject *engine);
 void tfg_engine_deliver_idle (TfgNotice *notice);
 void tfg_engine_emit_task_event (const char *name, guint count, const GError *error);
 
-/* tfg-set-up.c, tfg-fork.c and tfg-shutdown.c */
+/* tfg-set-up.c, tfg-fork.c, tfg-exit.c and tfg-shutdown.c */
 void tfg_set_up (void);
 void tfg_fork_set_up (void);
-void tfg_shutdown_set_up (void);
+void tfg_exit_set_up (void);
 /* @hook may push tasks, which a shutdown then waits for. */
 void tfg_shutdown_set_hook (void (*hook) (void));
 void tfg_shutdown_fail_deferred_locked (TfgRawTask *task);

@@ -180,9 +180,7 @@ hand_over_inner_work (TfgRawTask *task)
     }
 
   if (task->user->has_faults)
-    TFG_LIST_FOREACH (link, &tfg_scheduler.faults)
-      if (TFG_CONTAINER_OF (link, TfgFault, link)->parent == task)
-        TFG_CONTAINER_OF (link, TfgFault, link)->parent = parent;
+    tfg_faults_hand_over_locked (task);
 
   if (parent != NULL)
     {

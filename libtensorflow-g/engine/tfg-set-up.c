@@ -56,5 +56,5 @@ tfg_set_up (void)
   tfg_devices_set_trim_request_func (tfg_workers_request_trim);
   tfg_fork_set_up ();
   tfg_profiler_set_up ();
-  tfg_shutdown_set_up ();
+  tfg_exit_set_up ();
 }

@@ -2,6 +2,7 @@
 
 #include "tfg-error-private.h"
 #include "tfg-scheduler-private.h"
+#include "tfg-seed-private.h"
 #include "tfg-task-private.h"
 
 /**
@@ -174,12 +175,6 @@ tfg_task_init (TfgTask *self)
   g_mutex_init (&self->lock);
 }
 
-static TfgCompletion *
-new_completion (TfgRawTask *task)
-{
-  return g_object_new (TFG_TYPE_COMPLETION, NULL);
-}
-
 static gboolean
 call (TfgRawTask *task, TfgCompletion *completion, GError **error)
 {
@@ -191,7 +186,7 @@ call (TfgRawTask *task, TfgCompletion *completion, GError **error)
 gboolean
 tfg_task_push (TfgTask *self, gboolean deletes, GError **error)
 {
-  static const TfgUserTaskClass klass = { new_completion, call, g_object_ref, g_object_unref };
+  static const TfgUserTaskClass klass = { NULL, call, g_object_ref, g_object_unref };
 
   if (self->func == NULL)
     return tfg_fail (error, TFG_ERROR_INVALID_ARGUMENT, _ ("the task has no function"));

@@ -6,7 +6,7 @@
 
 typedef struct
 {
-  /* Makes the handle for one run. */
+  /* Makes the handle for one run. Without it, that is a plain TfgCompletion. */
   TfgCompletion *(*new_completion) (TfgRawTask *task);
   /* Calls the user's code. */
   gboolean (*call) (TfgRawTask *task, TfgCompletion *completion, GError **error);
@@ -61,6 +61,12 @@ typedef struct _TfgUserTask
   /* NULL unless the profiler records the task. */
   struct _TfgTaskProfile *profile;
 } TfgUserTask;
+
+static inline gboolean
+tfg_raw_task_joins (const TfgRawTask *self)
+{
+  return self->user != NULL && self->user->klass->settle_locked != NULL;
+}
 
 /* Makes a task with @data_size zeroed bytes at task->user->data. It refers to @owner and @queue,
  * and copies @name. */

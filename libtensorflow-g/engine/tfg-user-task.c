@@ -53,7 +53,7 @@ fail_locked (TfgRawTask *task, GError *error)
 static gboolean
 end_locked (TfgRawTask *task)
 {
-  if (task->user->klass->settle_locked == NULL)
+  if (!tfg_raw_task_joins (task))
     {
       tfg_scheduler_finish_locked (task);
       return FALSE;
@@ -100,7 +100,10 @@ call_in_scope (TfgRawTask *task, TfgThread *thread, TfgCompletion *completion)
 static void
 call_user (TfgRawTask *task, TfgThread *thread)
 {
-  g_autoptr (TfgCompletion) completion = task->user->klass->new_completion (task);
+  const TfgUserTaskClass *klass = task->user->klass;
+  g_autoptr (TfgCompletion) completion = klass->new_completion != NULL
+                                             ? klass->new_completion (task)
+                                             : g_object_new (TFG_TYPE_COMPLETION, NULL);
 
   tfg_completion_bind (completion, task);
   tfg_completion_function_returned (completion, call_in_scope (task, thread, completion));
@@ -150,86 +153,4 @@ tfg_user_task_run_locked (TfgRawTask *task, TfgThread *thread)
 
   if (tfg_scheduler.n_shutdowns > 0)
     tfg_shutdown_fail_deferred_locked (task);
-}
-
-typedef struct
-{
-  TfgTaskFunc func;
-  gpointer data;
-} Errand;
-
-static TfgCompletion *
-new_plain_completion (TfgRawTask *task)
-{
-  return g_object_new (TFG_TYPE_COMPLETION, NULL);
-}
-
-static gboolean
-run_errand (TfgRawTask *task, TfgCompletion *completion, GError **error)
-{
-  const Errand *errand = task->user->data;
-
-  return errand->func (completion, errand->data, error);
-}
-
-gboolean
-tfg_main_queue_call (TfgMainQueue *queue,
-                     const char *name,
-                     TfgTaskFunc func,
-                     gpointer data,
-                     GError **error)
-{
-  static const TfgUserTaskClass klass = { new_plain_completion, run_errand, g_object_ref,
-                                          g_object_unref };
-  TfgContext *context = tfg_context_get_default ();
-
-  if (tfg_main_queue_is_served_here (queue))
-    return func (NULL, data, error);
-
-  TfgRawTask *task = tfg_user_task_new (&klass, context, name, context, queue, 0, sizeof (Errand));
-  *(Errand *) task->user->data = (Errand){ func, data };
-  return tfg_raw_task_push_and_wait (task, error);
-}
-
-typedef struct
-{
-  GDestroyNotify func;
-  gpointer data;
-} Garbage;
-
-static gboolean
-free_garbage (TfgRawTask *task, TfgCompletion *completion, GError **error)
-{
-  const Garbage *garbage = task->user->data;
-
-  garbage->func (garbage->data);
-  return TRUE;
-}
-
-void
-tfg_free_off_workers (GDestroyNotify func, gpointer data)
-{
-  static const TfgUserTaskClass klass = { new_plain_completion, free_garbage, g_object_ref,
-                                          g_object_unref };
-  const TfgRawTask *work = tfg_thread_get ()->work;
-
-  if (work == NULL)
-    {
-      func (data);
-      return;
-    }
-
-  TfgRawTask *task =
-      tfg_user_task_new (&klass, work->context, "free", work->context, NULL, 0, sizeof (Garbage));
-  *(Garbage *) task->user->data = (Garbage){ func, data };
-
-  tfg_lock ();
-  tfg_raw_task_add_to_pending_locked (task, work->parent);
-  if (work->parent == NULL)
-    {
-      task->root = work->root;
-      tfg_waits_count_locked (task, +1);
-    }
-  tfg_scheduler_make_ready_locked (task);
-  tfg_unlock ();
 }

@@ -158,15 +158,10 @@ tfg_node_op_new_native (const char *name,
   if (provider != NULL)
     return tfg_node_op_new_registered (name, parameters, error);
 
-  const TfgOp *op = tfg_op_find (name, error);
+  const TfgOp *op = tfg_op_find_public (name, error);
 
   if (op == NULL)
     return NULL;
-  if (op->flags & TFG_OP_INTERNAL)
-    {
-      tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("there is no operator “%s”"), name);
-      return NULL;
-    }
 
   TfgNativeNodeOp *self =
       tfg_node_op_alloc (&klass, sizeof *self + op->params_size, name, parameters);

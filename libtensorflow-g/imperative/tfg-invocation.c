@@ -60,6 +60,11 @@ check_recorded_write (Run *run, TfgNDArray *array, GError **error)
   if (leaf != NULL)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
                      _ ("an array with a gradient attached cannot be written while recording"));
+  /* The record would lead to the leaf, which holds its gradient, so neither could be freed. */
+  if (run->call.inference.recording && whole->is_gradient)
+    return tfg_fail (
+        error, TFG_ERROR_GRADIENT,
+        _ ("a recorded result cannot be written into a gradient; pause the recording"));
   if (run->call.inference.recording && whole->is_view)
     return tfg_fail (error, TFG_ERROR_GRADIENT,
                      _ ("a recorded result cannot be written into a view that is detached or was "

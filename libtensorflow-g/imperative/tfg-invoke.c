@@ -29,6 +29,18 @@ params_clear (Params *params)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Params, params_clear)
 
+/* For the tests, an underscore before its name reaches an internal operator, unless that has
+ * parameters which only a gradient rule can give it. This is no promise to others. */
+static const TfgOp *
+find_built_in (const char *name, GError **error)
+{
+  const TfgOp *op = name[0] == '_' ? tfg_op_find (name + 1, NULL) : NULL;
+
+  if (op != NULL && (op->flags & TFG_OP_INTERNAL) && (op->params != NULL || op->params_size == 0))
+    return op;
+  return tfg_op_find_public (name, error);
+}
+
 static const TfgOp *
 find_and_parse (const char *name, const char *const *parameters, Params *params, GError **error)
 {
@@ -41,7 +53,7 @@ find_and_parse (const char *name, const char *const *parameters, Params *params,
       op = provider->provide (provider, parameters, params->bytes, error);
       tfg_shared_unref (provider);
     }
-  else if ((op = tfg_op_find (name, error)) == NULL)
+  else if ((op = find_built_in (name, error)) == NULL)
     return NULL;
   else if (!tfg_params_parse (op->params, parameters, params->bytes, op->params_size, error))
     op = NULL;

@@ -47,9 +47,3 @@ gboolean tfg_raw_call_cast_inputs (TfgRawCall *self, GError **error);
 
 /* Unless @keep_inputs, the task takes over the call's holds on them. */
 gboolean tfg_raw_call_push (TfgRawCall *self, gboolean keep_inputs, GError **error);
-
-static inline gboolean
-tfg_mask_has (guint32 mask, guint index)
-{
-  return index < 32 && (mask >> index & 1);
-}

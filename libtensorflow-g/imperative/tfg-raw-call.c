@@ -2,6 +2,7 @@
 
 #include "tfg-launch-private.h"
 #include "tfg-raw-call-private.h"
+#include "tfg-seed-private.h"
 #include "tfg-sparse-ops-private.h"
 
 gboolean

@@ -87,6 +87,7 @@ tfg_record_new_leaf (TfgNDArray *grad, TfgGradRequest request)
   self->context = tfg_ndarray_get_context (grad);
   self->types[0] = grad->raw.type;
   self->grad = grad;
+  grad->is_gradient = TRUE;
   self->request = request;
   return self;
 }

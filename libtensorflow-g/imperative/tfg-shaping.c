@@ -82,11 +82,11 @@ tfg_ndarray_take (TfgNDArray *self, TfgNDArray *indices, int axis, GError **erro
 }
 
 static TfgNDArray *
-join (const char *name, TfgNDArray **arrays, gsize n_arrays, int axis, GError **error)
+join (const TfgOp *op, TfgNDArray **arrays, gsize n_arrays, int axis, GError **error)
 {
-  g_autofree char *parameter = g_strdup_printf ("axis=%d", axis);
+  g_return_val_if_fail (arrays != NULL || n_arrays == 0, NULL);
 
-  return tfg_invoke (name, arrays, n_arrays, TFG_NAMES (parameter), error);
+  return tfg_op_invoke (op, TFG_ALONG (axis), arrays, MIN (n_arrays, G_MAXUINT), error);
 }
 
 /**
@@ -103,7 +103,7 @@ join (const char *name, TfgNDArray **arrays, gsize n_arrays, int axis, GError **
 TfgNDArray *
 tfg_concatenate (TfgNDArray **arrays, gsize n_arrays, int axis, GError **error)
 {
-  return join ("concatenate", arrays, n_arrays, axis, error);
+  return join (&tfg_op_concatenate, arrays, n_arrays, axis, error);
 }
 
 /**
@@ -120,5 +120,5 @@ tfg_concatenate (TfgNDArray **arrays, gsize n_arrays, int axis, GError **error)
 TfgNDArray *
 tfg_stack (TfgNDArray **arrays, gsize n_arrays, int axis, GError **error)
 {
-  return join ("stack", arrays, n_arrays, axis, error);
+  return join (&tfg_op_stack, arrays, n_arrays, axis, error);
 }

@@ -7,12 +7,6 @@
  * parent's elements, so two steps cover them all: reading that range, and writing it. Their
  * parameters are the range. */
 
-static TfgValue *
-reshape (TfgGradient *gradient, TfgValue *value, TfgShape shape)
-{
-  return TFG_APPLY (gradient, &tfg_op_reshape, TFG_TO_SHAPE (shape), value);
-}
-
 /* In both steps input 0 is the parent. */
 static TfgShape
 get_flat_shape (const TfgGradient *gradient)
@@ -23,9 +17,9 @@ get_flat_shape (const TfgGradient *gradient)
 static TfgValue *
 replace_range (TfgGradient *gradient, TfgValue *flat, TfgValue *values)
 {
-  return reshape (gradient,
-                  TFG_APPLY (gradient, &tfg_op_slice_assign, gradient->params, flat, values),
-                  gradient->input_types[0].shape);
+  return tfg_gradient_reshape (
+      gradient, TFG_APPLY (gradient, &tfg_op_slice_assign, gradient->params, flat, values),
+      gradient->input_types[0].shape);
 }
 
 static void
@@ -35,19 +29,20 @@ read_gradient (TfgGradient *gradient)
   TfgValue *zeros =
       tfg_gradient_full (gradient, get_flat_shape (gradient), gradient->input_types[0].dtype, 0);
 
-  gradient->input_gradients[0] =
-      replace_range (gradient, zeros, reshape (gradient, gradient->output_gradients[0], range));
+  gradient->input_gradients[0] = replace_range (
+      gradient, zeros, tfg_gradient_reshape (gradient, gradient->output_gradients[0], range));
 }
 
 static void
 write_gradient (TfgGradient *gradient)
 {
-  TfgValue *head = reshape (gradient, gradient->output_gradients[0], get_flat_shape (gradient));
+  TfgValue *head =
+      tfg_gradient_reshape (gradient, gradient->output_gradients[0], get_flat_shape (gradient));
 
   if (gradient->wanted[1])
     gradient->input_gradients[1] =
-        reshape (gradient, TFG_APPLY (gradient, &tfg_op_slice, gradient->params, head),
-                 gradient->input_types[1].shape);
+        tfg_gradient_reshape (gradient, TFG_APPLY (gradient, &tfg_op_slice, gradient->params, head),
+                              gradient->input_types[1].shape);
   if (gradient->wanted[0])
     gradient->input_gradients[0] = replace_range (
         gradient, head,
@@ -63,14 +58,14 @@ get_range (TfgNDArray *view, TfgNDArray *parent)
   return tfg_slice_along (0, begin, begin + tfg_ndarray_get_size (view));
 }
 
-static TfgParent *
+static TfgSharedObject *
 ref_parent (TfgNDArray *view)
 {
   if (atomic_load_explicit (&view->parent, memory_order_relaxed) == NULL)
     return NULL;
 
   tfg_ndarray_lock_history (view);
-  TfgParent *parent = atomic_load (&view->parent);
+  TfgSharedObject *parent = atomic_load (&view->parent);
   if (parent != NULL)
     tfg_shared_ref (parent);
   tfg_ndarray_unlock_history (view);
@@ -81,29 +76,17 @@ TfgNDArray *
 tfg_view_get_parent (TfgNDArray *view)
 {
   g_autoptr (TfgShared) held = (TfgShared *) ref_parent (view);
-  TfgNDArray *parent = held != NULL ? ((TfgParent *) held)->array : NULL;
+  TfgNDArray *parent = held != NULL ? ((TfgSharedObject *) held)->object : NULL;
 
   return parent != NULL && !tfg_ndarray_is_released (parent) ? g_object_ref (parent) : NULL;
-}
-
-static void
-free_parent (TfgShared *shared)
-{
-  g_object_unref (((TfgParent *) shared)->array);
-  g_free (shared);
 }
 
 void
 tfg_view_set_parent (TfgNDArray *view, TfgNDArray *source)
 {
-  TfgParent *parent = ref_parent (source);
+  TfgSharedObject *parent = ref_parent (source);
 
-  if (parent == NULL)
-    {
-      parent = g_new (TfgParent, 1);
-      *parent = (TfgParent){ { 1, free_parent }, g_object_ref (source) };
-    }
-  atomic_store (&view->parent, parent);
+  atomic_store (&view->parent, parent != NULL ? parent : tfg_shared_object_new (source));
 }
 
 void

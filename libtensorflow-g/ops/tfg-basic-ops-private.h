@@ -29,6 +29,9 @@ typedef struct
 
 extern const TfgOp tfg_op_copy;
 
+/* The gradient of any copy. */
+void tfg_identity_gradient (TfgGradient *gradient);
+
 typedef struct
 {
   TfgShape shape;

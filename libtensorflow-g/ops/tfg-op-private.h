@@ -7,6 +7,7 @@
 
 /* CUDA C++ needs the operators' parameters, and cannot have C's atomics. */
 #ifndef __cplusplus
+#include "tfg-mask-private.h"
 #include "tfg-shared-private.h"
 #endif
 
@@ -55,7 +56,7 @@ typedef enum
 {
   /* The call gets a random stream. */
   TFG_OP_RANDOM = 1 << 0,
-  /* Serves gradients or the library itself: left out of the public listing. */
+  /* Serves gradients or the library itself: users can neither list nor call it. */
   TFG_OP_INTERNAL = 1 << 1,
   /* Outputs are constants to autograd, as comparisons are. Without this flag and without a
    * gradient rule, a backward pass through the operator is an error. */
@@ -68,10 +69,8 @@ typedef enum
   TFG_OP_SHARED_PARAMS = 1 << 5,
   /* The rule deals with storage types. Any other sees dense inputs, and tfg-storage-rules.c then
    * decides what sparse ones mean. */
-  TFG_OP_INFERS_STORAGE = 1 << 12,
+  TFG_OP_INFERS_STORAGE = 1 << 6,
 } TfgOpFlags;
-
-#define TFG_BIT(index) (1u << (index))
 
 /* The one declaration of an operator. */
 struct _TfgOp
@@ -152,6 +151,8 @@ tfg_op_get_shared_params (const TfgOp *op, gconstpointer params)
 
 /* Finds a built-in operator, or fails with TFG_ERROR_NOT_FOUND. */
 const TfgOp *tfg_op_find (const char *name, GError **error);
+/* The same for a name that a user or a file gives, to which internal operators do not exist. */
+const TfgOp *tfg_op_find_public (const char *name, GError **error);
 
 /* Every built-in operator; free the container. */
 GPtrArray *tfg_op_list (void);

@@ -29,14 +29,28 @@ fill_registry (void)
     }
 }
 
-const TfgOp *
-tfg_op_find (const char *name, GError **error)
+static const TfgOp *
+find (const char *name, TfgOpFlags hiding_flags, GError **error)
 {
   const TfgOp *op = g_hash_table_lookup (ops_by_name, name);
 
-  if (op == NULL)
-    tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("there is no operator “%s”"), name);
-  return op;
+  if (op != NULL && !(op->flags & hiding_flags))
+    return op;
+
+  tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("there is no operator “%s”"), name);
+  return NULL;
+}
+
+const TfgOp *
+tfg_op_find (const char *name, GError **error)
+{
+  return find (name, 0, error);
+}
+
+const TfgOp *
+tfg_op_find_public (const char *name, GError **error)
+{
+  return find (name, TFG_OP_INTERNAL, error);
 }
 
 GPtrArray *

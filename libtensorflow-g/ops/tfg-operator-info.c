@@ -124,14 +124,9 @@ tfg_operator_info_lookup (const char *name, GError **error)
   if (provider != NULL)
     return describe_custom ((TfgOpProvider *) provider);
 
-  const TfgOp *op = tfg_op_find (name, error);
+  const TfgOp *op = tfg_op_find_public (name, error);
   if (op == NULL)
     return NULL;
-  if (op->flags & TFG_OP_INTERNAL)
-    {
-      tfg_set_error (error, TFG_ERROR_NOT_FOUND, _ ("the operator “%s” is not public"), name);
-      return NULL;
-    }
 
   TfgOperatorInfo *self = g_atomic_rc_box_new0 (TfgOperatorInfo);
   self->op = op;

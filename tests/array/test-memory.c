@@ -1,5 +1,7 @@
 #include "arrays.h"
 #include "tfg-context-private.h"
+#include "tfg-launch-private.h"
+#include "tfg-ndarray-private.h"
 
 #define SIZE 4096
 #define BYTES (SIZE * sizeof (float))
@@ -163,6 +165,31 @@ test_a_mapped_overwrite_mends_a_failed_array (void)
   assert_all (array, 3);
 }
 
+static void
+test_an_output_keeps_its_value_if_a_later_one_gets_no_memory (void)
+{
+  g_autoptr (TfgNDArray) array = filled (SIZE, 3);
+  g_autoptr (GBytes) loan = tfg_ndarray_to_bytes (array, NULL);
+  g_autoptr (GError) error = NULL;
+  g_auto (TfgRawArray) huge = { 0 };
+  TfgContext *context = tfg_ndarray_get_context (array);
+
+  /* The pool's next block of that size holds other values. */
+  g_object_unref (filled (SIZE, 7));
+  wait_all ();
+  tfg_raw_array_init (&huge, &(TfgArrayType){ TFG_DTYPE_FLOAT32, { 1, { (gint64) 1 << 50 } } },
+                      context);
+  g_assert_true (tfg_launch_push (&(TfgLaunch){ "pair", context,
+                                                .outputs = (TfgRawArray[]){ array->raw, huge },
+                                                .n_outputs = 2 },
+                                  NULL, NULL));
+
+  g_assert_false (tfg_ndarray_wait (array, &error));
+  g_assert_error (error, TFG_ERROR, TFG_ERROR_OUT_OF_MEMORY);
+  g_assert_true (tfg_ndarray_clear_error (array, NULL));
+  assert_all (array, 3);
+}
+
 /* A back end with one block, which it is slow to take back. */
 static struct
 {
@@ -228,6 +255,8 @@ main (int argc, char **argv)
                    test_release_frees_once_others_are_done);
   g_test_add_func ("/memory/an-impossible-allocation-fails-only-its-array",
                    test_an_impossible_allocation_fails_only_its_array);
+  g_test_add_func ("/memory/an-output-keeps-its-value-if-a-later-one-gets-no-memory",
+                   test_an_output_keeps_its_value_if_a_later_one_gets_no_memory);
   g_test_add_func ("/memory/temp-spaces-are-separate-and-returned",
                    test_temp_spaces_are_separate_and_returned);
   g_test_add_func ("/memory/a-mapped-overwrite-mends-a-failed-array",

@@ -1,6 +1,9 @@
 #include <malloc.h>
 
 #include "function-op.h"
+#include "tfg-ndarray-private.h"
+#include "tfg-raw-task-private.h"
+#include "tfg-task-private.h"
 
 static gboolean
 meet_two_others (TfgCall *call, gpointer counter, GError **error)
@@ -370,6 +373,39 @@ test_infer_that_waits_for_its_caller_fails (void)
   wait_all ();
 }
 
+static gboolean
+delete_in_forward (TfgCall *call, gpointer variable, GError **error)
+{
+  return tfg_variable_delete (variable, NULL, NULL, NULL, error);
+}
+
+static gboolean
+do_nothing (TfgRawTask *task, GError **error)
+{
+  return TRUE;
+}
+
+static void
+test_a_refused_deletion_leaves_its_variable (void)
+{
+  static const TfgRawTaskClass klass = { do_nothing };
+  g_autoptr (TfgVariable) variable = tfg_variable_new ();
+  g_autoptr (TfgCustomOp) op = function_op_new (delete_in_forward, NULL, NULL, variable);
+  g_autoptr (TfgNDArray) input = filled (1, 0);
+  TfgCompletion *holder = hold_array (input);
+  g_autoptr (TfgNDArray) output = apply (op, input);
+  TfgRawTask *reader = tfg_raw_task_new (&klass, "reader", tfg_context_get_default (), 2, 0);
+
+  tfg_raw_task_use (reader, output->raw.storage->variable, TFG_USE_READ);
+  tfg_raw_task_use (reader, tfg_variable_get_raw (variable), TFG_USE_READ);
+  g_assert_true (tfg_raw_task_push (reader, NULL));
+  let_go (holder);
+
+  assert_fails (output, "could never run");
+  g_assert_true (tfg_variable_delete (variable, NULL, NULL, NULL, NULL));
+  wait_all ();
+}
+
 int
 main (int argc, char **argv)
 {
@@ -395,5 +431,7 @@ main (int argc, char **argv)
                    test_signals_may_come_while_the_operator_is_disposed);
   g_test_add_func ("/custom/infer-that-waits-for-its-caller-fails",
                    test_infer_that_waits_for_its_caller_fails);
+  g_test_add_func ("/custom/a-refused-deletion-leaves-its-variable",
+                   test_a_refused_deletion_leaves_its_variable);
   return g_test_run ();
 }

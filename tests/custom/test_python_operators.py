@@ -213,6 +213,36 @@ def test_outputs_auxiliary_states_and_requests():
     assert [array.item() for array in (*outputs, total)] == [4, 1, 4]
 
 
+@pytest.mark.parametrize(("request_name", "expected"), [("WRITE", 1), ("ADD", 6)])
+@pytest.mark.parametrize(("shape", "index"), [((1, 2), 0), ((1,), 1)])
+def test_every_request_takes_what_an_assignment_does(request_name, expected, shape, index):
+    class Ones(Tfg.CustomOp):
+        def do_forward(self, call):
+            call.assign(0, Tfg.ones(shape, context=Tfg.cpu(index)))
+
+    output = Tfg.full(2, 5.0)
+    Ones().apply_into([Tfg.zeros(2)], [output], [getattr(Tfg.WriteRequest, request_name)])
+    assert output.tolist() == [expected, expected]
+
+
+def test_a_call_inherits_inner_errors_however_many_others_are_unreported():
+    table = Tfg.ones(3)
+
+    class Careless(Copy):
+        def do_forward(self, call):
+            Tfg.take(table, [9])
+
+    for _ in range(1100):
+        Tfg.take(table, [7])
+    for _ in range(3):
+        with pytest.raises(GLib.Error, match="index 9"):
+            Careless()(table).wait()
+    for _ in range(1024):
+        with pytest.raises(GLib.Error, match="index 7"):
+            ENGINE.wait_all()
+    ENGINE.wait_all()
+
+
 def test_a_deferred_call_ends_from_another_thread_once():
     calls, entered = [], threading.Event()
 

@@ -167,6 +167,28 @@ test_the_domain_has_its_usual_name (void)
   g_assert_cmpstr (g_quark_to_string (TFG_ERROR), ==, "tfg-error-quark");
 }
 
+static void
+test_a_full_list_of_errors_hides_no_contexts_own (void)
+{
+  g_autoptr (TfgTask) task = tfg_task_new (NULL, fail_task, "elsewhere", NULL);
+  g_autoptr (TfgVariable) order = tfg_variable_new ();
+  g_autoptr (GError) error = NULL;
+  TfgContext *other = tfg_cpu (1, NULL);
+
+  for (guint i = 0; i < 1100; i++)
+    push_built_in (order, TFG_ACCESS_OVERWRITE, 0, fail_task, "flood");
+  tfg_task_set_context (task, other);
+  g_assert_true (tfg_task_add_variable (task, order, TFG_ACCESS_OVERWRITE, NULL));
+  g_assert_true (tfg_engine_push (ENGINE, task, NULL));
+  g_assert_true (tfg_engine_push (ENGINE, task, NULL));
+
+  g_assert_false (tfg_context_wait (other, &error));
+  g_assert_cmpstr (error->message, ==, "elsewhere");
+  for (guint i = 0; i < 1024; i++)
+    assert_wait_all_fails ("flood");
+  wait_all ();
+}
+
 int
 main (int argc, char **argv)
 {
@@ -183,6 +205,8 @@ main (int argc, char **argv)
   g_test_add_func ("/errors/completion-ends-a-task-once", test_completion_ends_a_task_once);
   g_test_add_func ("/errors/a-task-sees-only-its-own-inner-errors",
                    test_a_task_sees_only_its_own_inner_errors);
+  g_test_add_func ("/errors/a-full-list-of-errors-hides-no-contexts-own",
+                   test_a_full_list_of_errors_hides_no_contexts_own);
   g_test_add_func ("/errors/plain-instances-are-harmless", test_plain_instances_are_harmless);
   g_test_add_func ("/errors/the-domain-has-its-usual-name", test_the_domain_has_its_usual_name);
   return g_test_run ();

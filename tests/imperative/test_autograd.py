@@ -170,6 +170,16 @@ def test_leaf_cannot_be_written_while_recording():
     assert x.tolist() == [2, 3, 4]
 
 
+def test_gradient_takes_no_recorded_result():
+    x = leaf()
+    with Tfg.record():
+        x.grad += 1
+        for target in x.grad, x.grad[:]:
+            with fails("GRADIENT", "into a gradient"):
+                target += x * x
+    assert x.grad.tolist() == [1, 1, 1]
+
+
 def test_gradient_returns_across_contexts_and_dtypes():
     x = leaf(dtype="float32")
     with Tfg.record():

@@ -42,6 +42,14 @@ def test_joining_matches_numpy(name):
     assert_same(joined, getattr(np, name)([DATA, -DATA], -2))
 
 
+def test_joining_ignores_a_registered_operator_of_its_name():
+    Tfg.CustomOp.register("stack", Tfg.CustomOp)
+    try:
+        assert_same(raw.stack([Tfg.array(DATA)], 0), DATA[None])
+    finally:
+        Tfg.CustomOp.unregister("stack")
+
+
 @pytest.mark.parametrize(("method", "rest"), [("reshape", ()), ("transpose", ()), ("sum", (True,))])
 def test_too_many_axes_are_an_error(method, rest):
     with pytest.raises(GLib.Error, match="too many axes"):

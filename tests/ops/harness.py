@@ -9,6 +9,8 @@ from support import ENGINE, engine_with
 from table import FLOATS, TOLERANCES, Input
 from tensorflow_g._operators import format_parameters
 
+PUBLIC_OPERATORS = frozenset(Tfg.OperatorInfo.list_names())
+
 
 class Value(NamedTuple):
     """An array's contents and its dtype, which NumPy cannot carry for bfloat16."""
@@ -46,11 +48,18 @@ def download(arrays):
     return [Value(array.numpy(), Tfg.DType.get_name(array.dtype)) for array in arrays]
 
 
+def name_to_invoke(operator):
+    """An internal operator answers only to its name with an underscore."""
+    return operator if operator in PUBLIC_OPERATORS else f"_{operator}"
+
+
 def invoke(row, inputs, outputs=()):
     Tfg.seed(1)
     with Tfg.training(row.training):
         parameters = format_parameters(row.parameters)
-        return Tfg.invoke_full(row.operator, inputs, parameters, list(outputs), None, 0)
+        return Tfg.invoke_full(
+            name_to_invoke(row.operator), inputs, parameters, list(outputs), None, 0
+        )
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 from gi.repository import GLib, Tfg
-from harness import cpu_level, cpu_levels
+from harness import cpu_level, cpu_levels, name_to_invoke
 from tensorflow_g._operators import format_parameters
 
 
@@ -28,7 +28,7 @@ FINISH = {"low": -0.5, "high": 1.25, "alpha": 0.2}
 
 def call(name, *inputs, **parameters):
     arrays = [Tfg.array(np.asarray(x, np.float32)) for x in inputs if x is not None]
-    return Tfg.invoke(name, arrays, format_parameters(parameters)).numpy()
+    return Tfg.invoke(name_to_invoke(name), arrays, format_parameters(parameters)).numpy()
 
 
 def random(*shape):

@@ -13,8 +13,8 @@ copy_infer (TfgInference *inference, GError **error)
   return TRUE;
 }
 
-static void
-copy_gradient (TfgGradient *gradient)
+void
+tfg_identity_gradient (TfgGradient *gradient)
 {
   gradient->input_gradients[0] = gradient->output_gradients[0];
 }
@@ -32,4 +32,4 @@ TFG_DEFINE_OP (
                                      N_ ("The dtype of the copy, if not that of x."))),
     .params_size = sizeof (TfgCopyParams),
     .infer = copy_infer,
-    .gradient = copy_gradient);
+    .gradient = tfg_identity_gradient);

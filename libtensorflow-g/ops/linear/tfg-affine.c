@@ -11,9 +11,7 @@ tfg_affine_promote (TfgInference *inference, gboolean to_float)
   if (to_float && !tfg_dtype_is_float (dtype))
     dtype = tfg_dtype_promote (dtype, TFG_DTYPE_FLOAT32);
 
-  for (guint i = 0; i < inference->n_inputs; i++)
-    inference->inputs[i].dtype = dtype;
-  return dtype;
+  return tfg_inference_cast (inference, inference->n_inputs, dtype);
 }
 
 gboolean

@@ -8,8 +8,7 @@ tfg_neural_promote (TfgInference *inference, guint n_inputs)
 {
   TfgDType dtype = tfg_inference_promote (inference, n_inputs);
 
-  for (guint i = 0; i < n_inputs; i++)
-    inference->inputs[i].dtype = tfg_dtype_promote_to_float (dtype);
+  tfg_inference_cast (inference, n_inputs, tfg_dtype_promote_to_float (dtype));
   inference->outputs[0] = inference->inputs[0];
 }
 

@@ -17,10 +17,8 @@ fail_too_long (int axis, GError **error)
 static void
 promote_inputs (TfgInference *inference)
 {
-  TfgDType dtype = tfg_inference_promote (inference, inference->n_inputs);
-
-  for (guint i = 0; i < inference->n_inputs; i++)
-    inference->inputs[i].dtype = dtype;
+  tfg_inference_cast (inference, inference->n_inputs,
+                      tfg_inference_promote (inference, inference->n_inputs));
 }
 
 static gboolean

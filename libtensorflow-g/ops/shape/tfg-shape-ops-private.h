@@ -7,8 +7,6 @@ typedef struct
   TfgShape axes;
 } TfgAxesParams;
 
-/* TFG_WITH_AXES (0, 2, 1) */
-#define TFG_WITH_AXES(...) (&(const TfgAxesParams){ TFG_INTS (__VA_ARGS__) })
 #define TFG_INTS(...)                                                                              \
   ((TfgShape){ sizeof ((gint64[]){ __VA_ARGS__ }) / sizeof (gint64), { __VA_ARGS__ } })
 

@@ -18,12 +18,6 @@ infer_cast_storage (TfgInference *inference, GError **error)
   return output->storage_type != TFG_STORAGE_TYPE_DENSE || tfg_dense_form_check (output, error);
 }
 
-static void
-pass_gradient (TfgGradient *gradient)
-{
-  gradient->input_gradients[0] = gradient->output_gradients[0];
-}
-
 DEFINE_SPARSE_OP (
     cast_storage,
     0,
@@ -38,7 +32,7 @@ DEFINE_SPARSE_OP (
                                      .choices = TFG_NAMES ("dense", "row_sparse", "csr"))),
     .params_size = sizeof (TfgCastStorageParams),
     .infer = infer_cast_storage,
-    .gradient = pass_gradient);
+    .gradient = tfg_identity_gradient);
 
 static gboolean
 require_sparse (const TfgArrayType *type, GError **error)

@@ -53,6 +53,14 @@ def test_registry_lists_only_public_operators():
             Tfg.OperatorInfo.lookup(name)
 
 
+@pytest.mark.parametrize(
+    "name", ["exp_backward", "max_pool_backward", "_max_pool_backward", "_add"]
+)
+def test_internal_operators_cannot_be_invoked(name):
+    with fails("NOT_FOUND", name):
+        Tfg.invoke_full(name, 2 * [Tfg.ones((1, 1, 2, 2))], [], [], None, 0)
+
+
 def test_every_operator_has_a_documented_function():
     assert set(NAMES) <= set(dir(Tfg)) & set(dir(tensorflow_g))
     for name in NAMES:

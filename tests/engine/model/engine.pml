@@ -92,7 +92,7 @@ active proctype judge()
   }
 }
 
-/* tfg-raw-variable.c */
+/* tfg-dependencies.c */
 
 #define HEAD_USE USE(QUEUE(v, 0), v)
 #ifdef FAULT_WRITE_JOINS_READS
