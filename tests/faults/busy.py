@@ -1,5 +1,8 @@
 """Usage: busy.py ENDING SEED FOLDER. Keeps the library busy, and ends at a random moment."""
 
+# The first operator would import it. CPython ends with status 1 after Ctrl-C if another thread then
+# evaluates source text, as this import does.
+import inspect  # noqa: F401
 import os
 import random
 import signal

@@ -29,9 +29,7 @@ def check_endings(program, ending, n_runs, folder):
         assert process.returncode == STATUSES[ending], report
         assert ("as asked" in process.stderr) == (ending == "raise"), report
         for line in process.stderr.splitlines():
-            assert "CRITICAL" not in line or "threw an exception" in line or "as asked" in line, (
-                report
-            )
+            assert "CRITICAL" not in line or line.endswith(("as asked", "an exception")), report
         if (saved := folder / "x.safetensors").exists():
             assert Tfg.load(saved)["x"].shape == (200, 200)
 
