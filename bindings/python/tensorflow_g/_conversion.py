@@ -124,6 +124,9 @@ def array(
     source = values if isinstance(values, np.ndarray) else np.asarray(values, name)
     if target is None:
         target = _from_numpy_dtype(source.dtype)
+    if source.dtype.kind == "b" and _DTYPE_NAMES[target] == "bool":
+        # A view of other bytes as bools is true where they are not 0, and ours must be 1 there.
+        source = source.view(np.uint8)
     context = context or raw.Context.get_default()
     host = _host_for(context)
     result = raw.NDArray.new(source.shape, target, host or context)

@@ -150,3 +150,9 @@ def test_repr_shows_values_or_what_became_of_them():
     x.release()
     assert "released" in repr(x)
     assert repr(Tfg.cpu(1)) == "cpu(1)"
+
+
+def test_any_byte_but_zero_is_a_true_of_one():
+    flags = np.array([0, 1, 2, 255], np.uint8).view(bool)
+    assert Tfg.array(flags).to_bytes().get_data() == bytes([0, 1, 1, 1])
+    assert Tfg.array(flags, "float32").tolist() == [0, 1, 1, 1]
