@@ -46,12 +46,6 @@ typedef struct
   TfgCompletion *completion;
 } Holder;
 
-static TfgCompletion *
-new_completion (TfgRawTask *task)
-{
-  return g_object_new (TFG_TYPE_COMPLETION, NULL);
-}
-
 static gboolean
 start_holding (TfgRawTask *task, TfgCompletion *completion, GError **error)
 {
@@ -66,8 +60,7 @@ start_holding (TfgRawTask *task, TfgCompletion *completion, GError **error)
 static TfgCompletion *
 hold_raw (TfgRawVariable *variable, TfgUse use)
 {
-  static const TfgUserTaskClass klass = { new_completion, start_holding, g_object_ref,
-                                          g_object_unref };
+  static const TfgUserTaskClass klass = { NULL, start_holding, g_object_ref, g_object_unref };
   TfgRawTask *task = tfg_user_task_new (&klass, G_OBJECT (ENGINE), "hold",
                                         tfg_context_get_default (), NULL, 1, sizeof (Holder *));
   Holder holder = { 0 };
