@@ -180,10 +180,8 @@ def test_bottlenecks(case):
         sums = convolve(np.clip(sums, -1, 1.5) if number else sums, weight, *window) + bias
         inputs += call("pack_weight", weight), bias
 
-    parameters = dict(
-        zip(["inner_stride", "inner_padding", "inner_padding_after"], inner, strict=True)
-    )
-    parameters |= dict(kernel=kernel, stride=stride, padding=padding, inner_low=-1, inner_high=1.5)
+    names = "kernel", "stride", "padding", "inner_stride", "inner_padding", "inner_padding_after"
+    parameters = dict(zip(names, case[3:], strict=True), inner_low=-1, inner_high=1.5)
     residual = random(*sums.shape)
     bound = 1e-5 * np.abs(sums).max()
     check(sums, bound, *inputs, **parameters)

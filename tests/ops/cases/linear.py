@@ -288,6 +288,8 @@ CONVOLUTIONS = [
     *convolution((2, 9, 5, 5), (9, 9, 3, 3), padding=98, stride=99),
     # Direct: few input channels; whole images and bands; several blocks of terms and outputs.
     *convolution((19, 1, 13, 14), (32, 1, 3, 3), padding=1, activation="relu"),
+    *convolution((3, 3, 17, 15), (64, 3, 3, 3), False, stride=2),
+    *convolution((2, 4, 11, 12), (64, 2, 2, 3), groups=2),
     *convolution((1, 3, 75, 62), (21, 3, 7, 5), padding=(3, 1), stride=2),
     *convolution((2, 2, 3001), (5, 2, 9), False, dilation=3, padding=4, padding_after=0),
     *convolution((2, 6, 6, 7, 8), (4, 3, 2, 3, 3), groups=2, stride=(1, 2, 3), padding=1),
@@ -310,6 +312,9 @@ CONVOLUTIONS = [
     # Few pixels beside the weight: one matrix product.
     *convolution((1, 96, 5, 4), (130, 96, 3, 3), padding=1, activation="relu"),
     *convolution((2, 100, 6, 5), (120, 100, 2, 3), stride=2, dilation=(2, 1)),
+    # Pointwise gradients: bands and several blocks of pixels, then of either kind of channels.
+    *convolution((1, 19, 53, 47), (7, 19, 1, 1), activation="relu"),
+    *convolution((2, 263, 131), (259, 263, 1)),
     # Winograd: ragged tiles and pieces, bands, and channels that fill half a panel.
     *convolution((11, 16, 14, 13), (32, 16, 3, 3), padding=1, tolerance=WINOGRAD_TOLERANCE),
     *convolution(

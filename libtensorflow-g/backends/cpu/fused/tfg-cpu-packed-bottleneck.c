@@ -50,7 +50,7 @@ compute_first_line (const Job *job, gint64 line, float *room, float *to)
   gint64 width = first->window.output[2];
   const float *windows = room;
 
-  if (is_pointwise (&first->window))
+  if (tfg_window_is_pointwise (&first->window))
     windows = first->x + line * width * first->depth;
   else
     tfg_packed_unfold (first, line * width, width, room);

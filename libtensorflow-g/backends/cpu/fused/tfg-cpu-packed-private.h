@@ -212,15 +212,6 @@ finish_tile (const TfgTarget *target, Sums sums, gint64 row, gint64 column, int 
   FOR_EACH_SUM store (to + i * step + v * LANES, sums[i][v]);
 }
 
-static inline gboolean
-is_pointwise (const TfgWindow *window)
-{
-  for (int i = 0; i < 3; i++)
-    if (window->kernel[i] > 1 || window->stride[i] > 1 || window->output[i] != window->input[i])
-      return FALSE;
-  return TRUE;
-}
-
 /* Walks the output pixels of a convolution. */
 typedef struct
 {

@@ -223,7 +223,7 @@ run_packed_convolution (TfgKernelCall *call, GError **error)
     return tfg_packed_run_depthwise (call, &packed, error);
   if (tfg_packed_suits_winograd (&packed))
     return tfg_packed_run_winograd (call, &packed, error);
-  return multiply (call, &packed, !is_pointwise (&packed.window), error);
+  return multiply (call, &packed, !tfg_window_is_pointwise (&packed.window), error);
 }
 
 TFG_DEFINE_CPU_KERNEL (packed_product, .func = run_packed_product);

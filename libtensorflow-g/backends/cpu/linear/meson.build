@@ -3,6 +3,7 @@ sources += files(
   'tfg-cpu-convolution-direct.c',
   'tfg-cpu-convolution-pieces.c',
   'tfg-cpu-convolution-plain.c',
+  'tfg-cpu-convolution-pointwise.c',
   'tfg-cpu-convolution-staging.c',
   'tfg-cpu-convolution-unfolded.c',
   'tfg-cpu-convolution-winograd.c',

@@ -7,6 +7,9 @@
 
 /* A sum of so many terms takes long enough to fetch its place in c meanwhile. */
 #define LONG_DEPTH 96
+/* Up to so many, as in the first layer of a network, setting up a tile weighs as much as its sums.
+ */
+#define SHORT_DEPTH 32
 
 typedef Floats Sums[MAX_ROWS][2];
 
@@ -162,6 +165,64 @@ DEFINE_STRIP (4)
 DEFINE_STRIP (5)
 DEFINE_STRIP (6)
 
+/* Whole strips and panels of a block with both tables, which overwrites c. */
+SPECIALIZED void
+multiply_shallow (const TfgBlock *block, gint64 n_rows, gboolean relu)
+{
+  const TfgBlock own = *block;
+  const gint64 *end = own.depth_offsets + own.depth;
+  const int rows = MAX_ROWS, vectors = 2;
+
+  for (gint64 row = 0; row < n_rows; row += rows)
+    {
+      const float *panel = own.b;
+      Strip strip;
+
+      UNROLLED
+      for (int i = 0; i < rows; i++)
+        strip.a[i] = own.a + own.row_offsets[row + i];
+
+      for (gint64 column = 0; column < own.columns; column += PANEL, panel += own.b_panel_step)
+        {
+          const float *b = panel;
+          float *c = own.c + row * own.c_step + column;
+          Sums sums;
+
+          FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
+          for (const gint64 *offset = own.depth_offsets; offset < end; offset++, b += PANEL)
+            add_products (sums, &strip, *offset, b, rows, vectors);
+          if (own.bias != NULL)
+            FOR_EACH_SUM sums[i][v] += load (own.bias + column + v * LANES);
+
+          UNROLLED
+          for (int i = 0; i < rows; i++, c += own.c_step)
+            {
+              /* Or else GCC keeps an address for every row, on the stack. */
+              __asm__("" : "+r"(c));
+              store (c, relu ? rectify (sums[i][0]) : sums[i][0]);
+              store (c + LANES, relu ? rectify (sums[i][1]) : sums[i][1]);
+            }
+        }
+    }
+}
+
+/* Returns how many rows it has done. */
+static gint64
+try_shallow (const TfgBlock *block)
+{
+  gint64 n_rows = block->rows / MAX_ROWS * MAX_ROWS;
+
+  if (block->depth > SHORT_DEPTH || block->row_offsets == NULL || block->depth_offsets == NULL ||
+      block->accumulate || block->columns % PANEL != 0 || block->b_step != PANEL)
+    return 0;
+
+  if (block->relu)
+    multiply_shallow (block, n_rows, TRUE);
+  else
+    multiply_shallow (block, n_rows, FALSE);
+  return n_rows;
+}
+
 /* Takes @count runs off @runs, into the second-level cache. */
 static void
 fetch_runs (TfgRuns *runs, gint64 count)
@@ -186,7 +247,7 @@ TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block)
   gint64 runs_per_strip =
       ahead.n_runs > 0 ? tfg_count_blocks (ahead.n_runs * MAX_ROWS, block->rows) : 0;
 
-  for (gint64 row = 0, rows; row < block->rows; row += rows)
+  for (gint64 row = try_shallow (block), rows; row < block->rows; row += rows)
     {
       gint64 left = block->rows - row;
 

@@ -18,6 +18,8 @@ typedef struct
   gint64 n_inputs;
   gint64 n_outputs;
   gint64 n_pixels;
+  /* The outputs of a group, in whole vectors. */
+  gint64 partial_step;
   /* Of the packed weights of one group. */
   gint64 group_size;
 
@@ -40,6 +42,7 @@ describe (const TfgPlan *plan)
     .n_pixels = tfg_piece_count_outputs (&plan->shapes[0]),
   };
 
+  self.partial_step = tfg_round_to_blocks (self.n_outputs, plan->vectors->lanes);
   if (!plan->convolution->backward)
     self.group_size = tfg_round_to_blocks (self.n_outputs, self.panel) * self.n_terms;
   else if (plan->convolution->x_gradient != NULL)
@@ -60,7 +63,7 @@ prepare (TfgPlan *plan)
   Direct self = describe (plan);
 
   plan->shared_size = self.window->groups * self.group_size + 2 * (self.n_pixels + self.n_terms);
-  plan->partial_size = self.n_terms * self.window->out_channels;
+  plan->partial_size = self.window->groups * self.n_terms * self.partial_step;
   if (plan->convolution->x_gradient != NULL)
     plan->scratch_size = (gint64) SPREAD_PIXELS * TFG_COLUMN_BLOCK;
   return TRUE;
@@ -88,34 +91,6 @@ pack (const TfgPlan *plan)
   return TRUE;
 }
 
-/* Multiplies a block of any depth and width, in blocks that fit the caches. */
-static void
-multiply (const TfgPlan *plan, const TfgBlock *whole)
-{
-  gint64 panel = 2 * plan->vectors->lanes;
-  gint64 step = tfg_count_blocks (whole->depth, tfg_count_blocks (whole->depth, TFG_DEPTH_BLOCK));
-
-  for (gint64 j = 0; j < whole->columns; j += TFG_COLUMN_BLOCK)
-    for (gint64 k = 0; k < whole->depth; k += step)
-      {
-        TfgBlock block = *whole;
-        gboolean is_last = k + step >= whole->depth;
-
-        block.columns = MIN (TFG_COLUMN_BLOCK, whole->columns - j);
-        block.depth = MIN (step, whole->depth - k);
-        if (block.depth_offsets != NULL)
-          block.depth_offsets += k;
-        else
-          block.a += k * block.a_depth_step;
-        block.b += j / panel * block.b_panel_step + k * block.b_step;
-        block.c += j;
-        block.accumulate |= k > 0;
-        block.bias = is_last && block.bias != NULL ? block.bias + j : NULL;
-        block.relu &= is_last;
-        plan->vectors->multiply (&block);
-      }
-}
-
 static gboolean
 forward (const TfgPlan *plan, const TfgPiece *piece)
 {
@@ -123,42 +98,45 @@ forward (const TfgPlan *plan, const TfgPiece *piece)
   const float *bias = plan->convolution->bias;
 
   for (gint64 group = 0; group < self.window->groups; group++)
-    multiply (plan, &(TfgBlock){
-                        .rows = tfg_piece_count_outputs (piece->shape),
-                        .columns = self.n_outputs,
-                        .depth = self.n_terms,
-                        .a = piece->x + group * self.n_inputs,
-                        .row_offsets = self.pixel_offsets,
-                        .depth_offsets = self.term_offsets,
-                        .b = self.weights + group * self.group_size,
-                        .b_step = self.panel,
-                        .b_panel_step = self.panel * self.n_terms,
-                        .c = piece->output + group * self.n_outputs,
-                        .c_step = self.window->out_channels,
-                        .bias = bias != NULL ? bias + group * self.n_outputs : NULL,
-                        .relu = plan->convolution->relu,
-                    });
+    tfg_multiply_in_blocks (plan->vectors,
+                            &(TfgBlock){
+                                .rows = tfg_piece_count_outputs (piece->shape),
+                                .columns = self.n_outputs,
+                                .depth = self.n_terms,
+                                .a = piece->x + group * self.n_inputs,
+                                .row_offsets = self.pixel_offsets,
+                                .depth_offsets = self.term_offsets,
+                                .b = self.weights + group * self.group_size,
+                                .b_step = self.panel,
+                                .b_panel_step = self.panel * self.n_terms,
+                                .c = piece->output + group * self.n_outputs,
+                                .c_step = self.window->out_channels,
+                                .bias = bias != NULL ? bias + group * self.n_outputs : NULL,
+                                .relu = plan->convolution->relu,
+                            });
   return TRUE;
 }
 
-/* The partial sum has a matrix of terms × outputs for each group. */
+/* The partial sum has a matrix of terms × outputs for each group. Its spare columns are never
+ * read. */
 static void
 add_weight_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, gint64 group)
 {
-  multiply (plan, &(TfgBlock){
-                      .rows = self->n_terms,
-                      .columns = self->n_outputs,
-                      .depth = tfg_piece_count_outputs (piece->shape),
-                      .a = piece->x + group * self->n_inputs,
-                      .row_offsets = self->term_offsets,
-                      .depth_offsets = self->pixel_offsets,
-                      .b = piece->gradient + group * self->n_outputs,
-                      .b_step = self->window->out_channels,
-                      .b_panel_step = self->panel,
-                      .c = piece->partial + group * self->n_terms * self->n_outputs,
-                      .c_step = self->n_outputs,
-                      .accumulate = TRUE,
-                  });
+  tfg_multiply_in_blocks (plan->vectors,
+                          &(TfgBlock){
+                              .rows = self->n_terms,
+                              .columns = self->partial_step,
+                              .depth = tfg_piece_count_outputs (piece->shape),
+                              .a = piece->x + group * self->n_inputs,
+                              .row_offsets = self->term_offsets,
+                              .depth_offsets = self->pixel_offsets,
+                              .b = piece->gradient + group * self->n_outputs,
+                              .b_step = self->window->out_channels,
+                              .b_panel_step = self->panel,
+                              .c = piece->partial + group * self->n_terms * self->partial_step,
+                              .c_step = self->partial_step,
+                              .accumulate = TRUE,
+                          });
 }
 
 static void
@@ -230,7 +208,7 @@ add_x_gradient (const TfgPlan *plan, const Direct *self, const TfgPiece *piece, 
         block.columns = block.c_step = tfg_round_to_blocks (n_terms, plan->vectors->lanes);
         block.a = piece->gradient + pixel * block.a_row_step + group * self->n_outputs;
         block.b = self->weights + group * self->group_size + term * self->n_outputs;
-        multiply (plan, &block);
+        tfg_multiply_in_blocks (plan->vectors, &block);
         spread_block (plan, &block, self->pixel_offsets + pixel, self->term_offsets + term, n_terms,
                       x_gradient);
       }
@@ -261,9 +239,10 @@ unpack (const TfgPlan *plan, float *total)
   Direct self = describe (plan);
   float *gradient = plan->convolution->weight_gradient;
 
-  for (gint64 i = 0; i < plan->partial_size; i += self.n_terms * self.n_outputs)
-    plan->vectors->transpose (total + i, self.n_outputs, self.n_terms, self.n_outputs, gradient + i,
-                              self.n_terms);
+  for (gint64 i = 0; i < self.window->groups; i++)
+    plan->vectors->transpose (total + i * self.n_terms * self.partial_step, self.partial_step,
+                              self.n_terms, self.n_outputs,
+                              gradient + i * self.n_terms * self.n_outputs, self.n_terms);
   return TRUE;
 }
 

@@ -16,6 +16,8 @@
  * together should stay within so many floats. */
 #define MAX_PARTS 16
 #define PARTIALS_BUDGET (1 << 20)
+/* Clearing a part's sums and adding them up is cheap beside the work on so many pixels. */
+#define PART_PIXELS 512
 
 typedef struct
 {
@@ -166,9 +168,22 @@ lay_out_memory (Job *job)
     job->n_parts =
         MIN (job->n_pieces,
              CLAMP (PARTIALS_BUDGET / (job->part_size + job->held_size) / 2 * 2, 2, MAX_PARTS));
+  if (plan->partial_size > 0)
+    {
+      gint64 n_pixels = window->batch * tfg_volume (window->output);
+
+      job->n_parts = MIN (job->n_parts, MAX (MAX_PARTS / 2, n_pixels / PART_PIXELS / 4 * 4));
+    }
   /* A flush costs about a tenth of a piece. */
   if (job->method->flush != NULL && convolution->weight_gradient != NULL)
     job->n_parts = MIN (job->n_parts, MAX (MAX_PARTS / 2, job->n_pieces / 8 * 2));
+}
+
+/* Longer and shorter parts alternate, so that each worker's share is as long as the others. */
+static gint64
+find_first_piece (const Job *job, gint64 part)
+{
+  return job->n_pieces * part / job->n_parts;
 }
 
 static void
@@ -267,13 +282,12 @@ static void
 run_part (gint64 part, guint lane, gpointer data)
 {
   Job *job = data;
-  gint64 end = tfg_cut_evenly (job->n_pieces, job->n_parts, part + 1);
+  gint64 end = find_first_piece (job, part + 1);
   TfgPiece piece = { .scratch = job->lanes + lane * job->lane_size, .is_first = TRUE };
 
   memset (job->partials + part * job->part_size, 0, job->part_size * sizeof (float));
 
-  for (gint64 i = tfg_cut_evenly (job->n_pieces, job->n_parts, part); i < end; i++)
-
+  for (gint64 i = find_first_piece (job, part); i < end; i++)
     {
       find_piece (job, i, &piece);
       if (!(job->plan.convolution->backward ? run_backward (job, &piece, part)
@@ -294,7 +308,7 @@ add_held_piece (gint64 slice, guint lane, gpointer data)
   gint64 part = 2 * slice + job->parity;
   TfgPiece piece = { .x_gradient = job->held + part * job->held_size };
 
-  find_piece (job, tfg_cut_evenly (job->n_pieces, job->n_parts, part), &piece);
+  find_piece (job, find_first_piece (job, part), &piece);
   tfg_unstage_input (&job->plan, &piece, TRUE);
 }
 

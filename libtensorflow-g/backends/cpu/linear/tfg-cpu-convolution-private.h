@@ -77,7 +77,7 @@ typedef struct
   gboolean (*prepare) (TfgPlan *plan);
   /* Fills the shared space, once. */
   gboolean (*pack) (const TfgPlan *plan);
-  /* Applies the bias and the activation too. */
+  /* Applies the bias and the activation too. NULL if @prepare declines every forward pass. */
   gboolean (*forward) (const TfgPlan *plan, const TfgPiece *piece);
   /* Overwrites x_gradient and adds to the partial sum, each unless it is NULL. */
   gboolean (*backward) (const TfgPlan *plan, const TfgPiece *piece);
@@ -107,6 +107,7 @@ struct _TfgPlan
 };
 
 extern const TfgMethod tfg_method_direct;
+extern const TfgMethod tfg_method_pointwise;
 extern const TfgMethod tfg_method_winograd;
 #if HAVE_ONEDNN
 extern const TfgMethod tfg_method_onednn;

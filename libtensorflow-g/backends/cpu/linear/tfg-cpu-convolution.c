@@ -39,6 +39,7 @@ run_tuned (TfgKernelCall *call, const TfgConvolution *convolution, gboolean *don
   const TfgWindow *window = &convolution->window;
   const TfgMethod *methods[] = {
     &tfg_method_winograd,
+    &tfg_method_pointwise,
 #if HAVE_ONEDNN
     suits_onednn (call, window) ? &tfg_method_onednn : NULL,
 #endif

@@ -73,6 +73,9 @@ void tfg_pack_panels (const TfgLinearVectors *vectors,
                       gint64 columns,
                       float *panels);
 
+/* Multiplies a block of any depth and width, in blocks that fit the caches. */
+void tfg_multiply_in_blocks (const TfgLinearVectors *vectors, const TfgBlock *whole);
+
 #if HAVE_ONEDNN
 /* Leaves @done FALSE if oneDNN has no fast way. */
 gboolean tfg_product_run_onednn (TfgKernelCall *call,

@@ -86,6 +86,35 @@ tfg_pack_panels (const TfgLinearVectors *vectors,
     }
 }
 
+void
+tfg_multiply_in_blocks (const TfgLinearVectors *vectors, const TfgBlock *whole)
+{
+  gint64 panel = 2 * vectors->lanes;
+  gint64 step = tfg_count_blocks (whole->depth, tfg_count_blocks (whole->depth, TFG_DEPTH_BLOCK));
+
+  for (gint64 j = 0; j < whole->columns; j += TFG_COLUMN_BLOCK)
+    for (gint64 k = 0; k < whole->depth; k += step)
+      {
+        TfgBlock block = *whole;
+        gboolean is_last = k + step >= whole->depth;
+
+        block.columns = MIN (TFG_COLUMN_BLOCK, whole->columns - j);
+        block.depth = MIN (step, whole->depth - k);
+        if (block.depth_offsets != NULL)
+          block.depth_offsets += k;
+        else
+          block.a += k * block.a_depth_step;
+        block.b += j / panel * block.b_panel_step + k * block.b_step;
+        block.c += j;
+        block.accumulate |= k > 0;
+        block.bias = is_last && block.bias != NULL ? block.bias + j : NULL;
+        block.relu &= is_last;
+        if (j > 0 || k > 0)
+          block.ahead.n_runs = 0;
+        vectors->multiply (&block);
+      }
+}
+
 static void
 multiply_by_dots (const Job *job, const TfgTile *tile)
 {

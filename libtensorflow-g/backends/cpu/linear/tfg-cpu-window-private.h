@@ -38,6 +38,16 @@ tfg_window_span (const TfgWindow *window, int axis)
   return (window->kernel[axis] - 1) * window->dilation[axis] + 1;
 }
 
+/* Whether each output pixel comes from the input pixel in its place alone. */
+static inline gboolean
+tfg_window_is_pointwise (const TfgWindow *window)
+{
+  for (int i = 0; i < 3; i++)
+    if (window->kernel[i] > 1 || window->stride[i] > 1 || window->output[i] != window->input[i])
+      return FALSE;
+  return TRUE;
+}
+
 static inline gint64
 tfg_volume (const gint64 extents[3])
 {
