@@ -159,5 +159,9 @@ gboolean tfg_storage_take_over (TfgStorage *self, TfgStorage **donor);
 /* A range of prepared memory as it is now, if possible without a copy. */
 GBytes *tfg_storage_lend (TfgStorage *self, gsize offset, gsize size, GError **error);
 
+/* Gives @self, which has no memory yet, that of @source, which is prepared and of the same size and
+ * context. Whichever is written first then copies. FALSE if @source has to be copied now. */
+gboolean tfg_storage_share (TfgStorage *self, TfgStorage *source);
+
 /* Keeps memory that is on loan where it is, or returns NULL if it is not on loan. */
 GBytes *tfg_storage_pin_loan (TfgStorage *self);

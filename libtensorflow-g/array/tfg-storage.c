@@ -208,7 +208,7 @@ tfg_storage_prepare_slowly (TfgStorage *self, TfgUse use, GError **error)
   if (loan == NULL && atomic_load (&self->data) != NULL)
     return atomic_load (&self->data);
 
-  /* Every GBytes has gone, so the block is ours again. */
+  /* Every other holder has gone, so the block is ours again. */
   if (loan != NULL && loan->foreign == NULL && atomic_load (&loan->ref_count) == 1)
     {
       atomic_store (&self->loan, NULL);
@@ -267,6 +267,40 @@ tfg_storage_take_over (TfgStorage *self, TfgStorage **donor)
   return TRUE;
 }
 
+/* NULL if the memory may be written where it is, through a mapping or by another library. */
+static TfgLoan *
+take_loan (TfgStorage *self)
+{
+  if (self->foreign != NULL)
+    return NULL;
+
+  TfgLoan *fresh = loan_new (NULL, self->context->device, atomic_load (&self->data), self->size);
+  TfgLoan *loan = NULL;
+
+  if (atomic_compare_exchange_strong (&self->loan, &loan, fresh))
+    loan = fresh;
+  else
+    g_free (fresh);
+
+  /* A mapping counts itself and then looks for a loan, so one of the two sees the other. */
+  if (atomic_load (&self->n_mappings) > 0)
+    return NULL;
+  atomic_fetch_add (&loan->ref_count, 1);
+  return loan;
+}
+
+gboolean
+tfg_storage_share (TfgStorage *self, TfgStorage *source)
+{
+  TfgLoan *loan = is_small (self) ? NULL : take_loan (source->root);
+
+  if (loan == NULL)
+    return FALSE;
+  atomic_store (&self->data, loan->data);
+  atomic_store (&self->loan, loan);
+  return TRUE;
+}
+
 GBytes *
 tfg_storage_lend (TfgStorage *self, gsize offset, gsize size, GError **error)
 {
@@ -274,28 +308,15 @@ tfg_storage_lend (TfgStorage *self, gsize offset, gsize size, GError **error)
 
   TfgDevice *device = self->context->device;
   guint8 *data = atomic_load (&self->data);
-  TfgLoan *loan = NULL;
 
   if (size <= sizeof self->small)
     return g_bytes_new (data + offset, size);
 
   /* A small part is copied: lending it would make the next write copy the whole. */
-  if (size >= self->size / 2 && self->foreign == NULL)
-    {
-      TfgLoan *fresh = loan_new (NULL, device, data, self->size);
+  TfgLoan *loan = size >= self->size / 2 ? take_loan (self) : NULL;
 
-      if (atomic_compare_exchange_strong (&self->loan, &loan, fresh))
-        loan = fresh;
-      else
-        g_free (fresh);
-
-      /* A mapping counts itself and then looks for a loan, so one of the two sees the other. */
-      if (atomic_load (&self->n_mappings) == 0)
-        {
-          atomic_fetch_add (&loan->ref_count, 1);
-          return g_bytes_new_with_free_func (data + offset, size, loan_unref, loan);
-        }
-    }
+  if (loan != NULL)
+    return g_bytes_new_with_free_func (data + offset, size, loan_unref, loan);
 
   guint8 *copy = tfg_device_allocate (device, size, error);
   if (copy == NULL)

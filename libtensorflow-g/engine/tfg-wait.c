@@ -256,14 +256,29 @@ block_and_leave (TfgWait *self, TfgThread *thread, gint64 timeout_us, GError **e
   return success;
 }
 
+/* After a task that ran inside its push, this spares a wait its place in the queue. */
+static gboolean
+is_all_well (TfgRawVariable *variable)
+{
+  tfg_lock ();
+  gboolean is_well = tfg_scheduler.n_pending == 0 &&
+                     tfg_list_is_empty (&tfg_scheduler.open_bulks) &&
+                     tfg_raw_variable_resolve (variable)->fault == NULL;
+  tfg_unlock ();
+  return is_well;
+}
+
 gboolean
 tfg_wait_for_variable (TfgRawVariable *variable, TfgUse use, gint64 timeout_us, GError **error)
 {
+  /* A cheap bulk runs here, sooner than a worker could wake. */
+  tfg_bulk_flush (tfg_thread_get ());
+  if (is_all_well (variable))
+    return TRUE;
+
   TfgRawTask *place = tfg_wait_new_place (variable, use);
   TfgWait wait = { 0 };
 
-  /* A cheap bulk runs here, sooner than a worker could wake. */
-  tfg_bulk_flush (tfg_current_thread);
   tfg_lock ();
   tfg_wait_begin_variable_locked (&wait, place);
   return block_and_leave (&wait, tfg_current_thread, timeout_us, error);

@@ -4,6 +4,7 @@
 #include "tfg-bulk-private.h"
 #include "tfg-eager-gradient-private.h"
 #include "tfg-launch-private.h"
+#include "tfg-parallel-private.h"
 
 /* What one pass knows of a record. It is kept apart, since threads may share records. */
 typedef struct
@@ -85,6 +86,67 @@ accumulate (Pass *pass, TfgRecord *record, guint output, TfgRawArray *gradient, 
                          NULL, sum, error);
 }
 
+typedef struct
+{
+  TfgStorage *given;
+  TfgStorage *gradient;
+} Sharing;
+
+static gboolean
+run_sharing (TfgRawTask *task, GError **error)
+{
+  const Sharing *sharing = task->payload;
+  const guint8 *from = tfg_storage_prepare (sharing->given, TFG_USE_READ, error);
+
+  if (from == NULL || tfg_storage_share (sharing->gradient, sharing->given))
+    return from != NULL;
+
+  guint8 *to = tfg_storage_prepare (sharing->gradient, TFG_USE_OVERWRITE, error);
+
+  if (to != NULL)
+    tfg_parallel_copy (to, from, (gint64) sharing->gradient->size);
+  return to != NULL;
+}
+
+static void
+clear_sharing (TfgRawTask *task)
+{
+  const Sharing *sharing = task->payload;
+
+  tfg_storage_unhold (sharing->given);
+  tfg_storage_unhold (sharing->gradient);
+}
+
+static gboolean
+can_share (const TfgRawArray *head, const TfgRawArray *given, const TfgRawArray *gradient)
+{
+  TfgContext *context = gradient->storage->context;
+
+  return given->storage != NULL && context->streams == NULL && given->storage->context == context &&
+         head->storage->context == context && given->type.dtype == gradient->type.dtype &&
+         !tfg_raw_array_is_sparse (given) && tfg_raw_array_is_whole (given);
+}
+
+/* As push_head_gradient(), but the copy is made only if one of the two arrays is written. */
+static gboolean
+share_head_gradient (const TfgRawArray *head,
+                     const TfgRawArray *given,
+                     const TfgRawArray *gradient,
+                     GError **error)
+{
+  static const TfgRawTaskClass klass = { run_sharing, clear_sharing };
+  TfgRawTask *task =
+      tfg_raw_task_new (&klass, "head_gradient", gradient->storage->context, 3, sizeof (Sharing));
+
+  task->cost = 2 * tfg_shape_size (&head->type.shape);
+  tfg_raw_task_use (task, head->storage->variable, TFG_USE_READ);
+  tfg_raw_task_use (task, given->storage->variable, TFG_USE_READ);
+  tfg_raw_task_use (task, gradient->storage->variable, TFG_USE_OVERWRITE);
+  *(Sharing *) task->payload =
+      (Sharing){ tfg_storage_hold (given->storage), tfg_storage_hold (gradient->storage) };
+  return tfg_raw_task_push (task, error);
+}
+
 /* Writes ones, or a copy of the given gradient, since that may be an array that the pass writes.
  * The kernel ignores the head; as an input, it has the whole pass skipped if it has failed. */
 static gboolean
@@ -146,7 +208,8 @@ add_head (Pass *pass, TfgNDArray *head, TfgNDArray *head_grad, GError **error)
     return FALSE;
 
   tfg_raw_array_init (&gradient, &type, record->context);
-  return push_head_gradient (&array, &given, &gradient, error) &&
+  return (can_share (&array, &given, &gradient) ? share_head_gradient : push_head_gradient) (
+             &array, &given, &gradient, error) &&
          accumulate (pass, record, output, &gradient, error);
 }
 

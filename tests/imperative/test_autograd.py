@@ -230,6 +230,23 @@ def test_failed_head_fails_every_gradient_with_its_one_error(weighted):
         bias.grad.wait()
 
 
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_gradients_and_a_large_head_gradient_are_written_apart(is_mapped):
+    values = np.arange(5000, dtype="float32")
+    x, y, head_grad = leaf(values), leaf(values), Tfg.array(values) + 1
+    mapping = head_grad.map(Tfg.Access.READ) if is_mapped else None
+    with Tfg.record():
+        head = x + 2 * y
+    head.backward(head_grad)
+    head_grad *= 0
+    assert_same(x.grad, values + 1)
+    assert_same(y.grad, 2 * (values + 1))
+    x.grad += 1
+    assert_same(head_grad, 0 * values)
+    if mapping is not None:
+        mapping.unmap()
+
+
 def test_head_gradient_may_be_a_gradient_that_the_pass_writes():
     a, b = leaf(), leaf()
     b.grad[...] = 1

@@ -272,6 +272,8 @@ GATHERS = [
         for name in ("take", "take_along_axis")
         for place, index in [(0, -4), (35001, 2**63 - 1), (35002, -(2**63)), (40000, 3)]
     ),
+    # The gradient has long rows, of which some get no index and some get several.
+    take_row((2, 300, 131), integers(280, high=300), 1, dtypes=("float32", "float64")),
     bad_index("take_along_axis", [normal(9), np.insert(np.full(40000, -9), 39000, -10)], {}, "-10"),
     bad_index("take_along_axis", [normal(2, 3), array([[0], [3]], "int64")], {}, "index 3"),
     bad_index("scatter", [normal(3), normal(), array([3], "int64")], {}, "index 3"),

@@ -51,9 +51,9 @@ prepare (Job *job, TfgKernelCall *call, GError **error)
   job->n_channels = x->shape.dims[axis];
   job->inner = MAX (tfg_shape_product (&x->shape, axis + 1, x->shape.ndim), 1);
   job->block_length = MIN (CLAMP (MIN_TILE_WIDTH / job->inner, 1, TFG_MAX_GROUPS), job->n_channels);
-  job->band_length = tfg_count_pieces (TILE_ELEMENTS, job->block_length * job->inner);
+  job->band_length = tfg_count_parts (TILE_ELEMENTS, job->block_length * job->inner);
   job->band_length = MAX (job->band_length, MIN_GROUP_ELEMENTS / job->inner);
-  job->n_bands = tfg_count_pieces (job->outer, job->band_length);
+  job->n_bands = tfg_count_parts (job->outer, job->band_length);
 
   job->scales = tfg_kernel_call_get_temp (
       call, (3 + 2 * job->n_bands) * job->n_channels * sizeof (double), error);
@@ -76,7 +76,7 @@ static void
 run_tiles (gint64 begin, gint64 end, gpointer data)
 {
   const Job *job = data;
-  gint64 n_blocks = tfg_count_pieces (job->n_channels, job->block_length);
+  gint64 n_blocks = tfg_count_parts (job->n_channels, job->block_length);
 
   for (gint64 i = begin; i < end; i++)
     {
@@ -100,8 +100,8 @@ run_pass (Job *job, TileFunc func)
   gint64 tile_elements = CLAMP (job->outer, 1, job->band_length) * job->block_length * job->inner;
 
   job->func = func;
-  tfg_parallel_range (job->n_bands * tfg_count_pieces (job->n_channels, job->block_length),
-                      tfg_count_pieces (2 * (gint64) TILE_ELEMENTS, tile_elements), run_tiles, job);
+  tfg_parallel_range (job->n_bands * tfg_count_parts (job->n_channels, job->block_length),
+                      tfg_count_parts (2 * (gint64) TILE_ELEMENTS, tile_elements), run_tiles, job);
 }
 
 static double

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tfg-cpu-kernel-private.h"
+#include "tfg-cpu-strided-private.h"
 #include "tfg-neural-ops-private.h"
 
 /* The neural kernels all reduce groups of elements (a channel, a sample, the classes of a sample)
@@ -99,12 +99,6 @@ static inline TfgTile
 tfg_tile_of_rows (gint64 offset, gint64 n_rows, gint64 row_length)
 {
   return (TfgTile){ .offset = offset, .n_groups = n_rows, .run_length = row_length, .n_runs = 1 };
-}
-
-static inline gint64
-tfg_count_pieces (gint64 length, gint64 piece)
-{
-  return (length + piece - 1) / piece;
 }
 
 /* Access to single elements of any dtype, for what is too short to be worth a loop above. */

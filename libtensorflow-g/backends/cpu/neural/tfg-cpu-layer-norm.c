@@ -79,7 +79,7 @@ run_layer_norm (TfgKernelCall *call, GError **error)
 {
   Job job = make_job (call, call->outputs[TFG_NORM_MEAN].size);
 
-  tfg_parallel_range (job.n_rows, tfg_count_pieces (GRAIN_ELEMENTS, MAX (job.row_length, 1)),
+  tfg_parallel_range (job.n_rows, tfg_count_parts (GRAIN_ELEMENTS, MAX (job.row_length, 1)),
                       normalize_rows, &job);
   return TRUE;
 }
@@ -145,10 +145,10 @@ run_layer_norm_backward (TfgKernelCall *call, GError **error)
   Job job = make_job (call, call->inputs[TFG_NORM_BACKWARD_MEAN].size);
   gint64 width = 2 * job.row_length;
 
-  job.band_length = MAX (tfg_count_pieces (job.n_rows, MAX_BANDS),
+  job.band_length = MAX (tfg_count_parts (job.n_rows, MAX_BANDS),
                          MAX (GRAIN_ELEMENTS / job.row_length, MIN_BAND_LENGTH));
 
-  gint64 n_bands = MAX (tfg_count_pieces (job.n_rows, job.band_length), 1);
+  gint64 n_bands = MAX (tfg_count_parts (job.n_rows, job.band_length), 1);
   job.sums = tfg_kernel_call_get_temp (call, 2 * n_bands * width * sizeof (double), error);
   if (job.sums == NULL)
     return FALSE;

@@ -36,7 +36,7 @@ static void
 run_tiles (gint64 begin, gint64 end, gpointer data)
 {
   const Job *job = data;
-  gint64 tiles_per_line = tfg_count_pieces (job->line_length, job->tile_length);
+  gint64 tiles_per_line = tfg_count_parts (job->line_length, job->tile_length);
 
   for (gint64 i = begin; i < end; i++)
     {
@@ -74,8 +74,8 @@ run_job (Job *job, gint64 axis)
 
   gint64 tile_elements = MIN (job->tile_length, job->line_length) * job->n_classes;
   tfg_parallel_range (n_samples / job->line_length *
-                          tfg_count_pieces (job->line_length, job->tile_length),
-                      tfg_count_pieces (2 * (gint64) TILE_ELEMENTS, tile_elements), run_tiles, job);
+                          tfg_count_parts (job->line_length, job->tile_length),
+                      tfg_count_parts (2 * (gint64) TILE_ELEMENTS, tile_elements), run_tiles, job);
 }
 
 /* Writes exp (x - largest), which cannot overflow. */

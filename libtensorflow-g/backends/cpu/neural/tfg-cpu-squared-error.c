@@ -45,7 +45,7 @@ run_squared_error (TfgKernelCall *call, GError **error)
 {
   TfgLossReduction reduction = ((const TfgSquaredErrorParams *) call->params)->reduction;
   gint64 size = call->inputs[0].size;
-  gint64 n_pieces = tfg_count_pieces (size, PIECE);
+  gint64 n_pieces = tfg_count_parts (size, PIECE);
   Job job = { call, tfg_group_loops_get (call->inputs[0].dtype) };
   double total = 0;
 

@@ -10,6 +10,7 @@
 #define INSERTION_LIMIT 48
 #define SLICE_ELEMENTS 2048
 #define RADIX 256
+#define BATCH 8
 
 /* A key of at most 32 bits is packed: it is in the high half, and its position in the low one. Then
  * @positions is NULL. */
@@ -90,6 +91,31 @@ drop_worst (Entries entries, gint64 length, gint64 k, guint shift)
   return kept;
 }
 
+/* A batch's places are all found before any entry is stored. A processor that does not guess where
+ * stores go would otherwise hold each load back until the place of the store before it is known. */
+static inline __attribute__ ((always_inline)) void
+deal_out (Entries to, Entries from, gint64 length, gint64 *starts, guint shift)
+{
+  gint64 i = 0;
+
+  for (; i + BATCH <= length; i += BATCH)
+    {
+      gint64 places[BATCH];
+
+#pragma GCC unroll 8
+      for (gint64 j = 0; j < BATCH; j++)
+        places[j] = (gint64) ((from.keys[i + j] >> shift) % RADIX);
+#pragma GCC unroll 8
+      for (gint64 j = 0; j < BATCH; j++)
+        places[j] = starts[places[j]]++;
+#pragma GCC unroll 8
+      for (gint64 j = 0; j < BATCH; j++)
+        move_entry (to, places[j], from, i + j);
+    }
+  for (; i < length; i++)
+    move_entry (to, starts[(from.keys[i] >> shift) % RADIX]++, from, i);
+}
+
 /* Orders the first @k by the digits from @low up to @high, and returns whichever of @entries and
  * @spare holds them. */
 static inline __attribute__ ((always_inline)) Entries
@@ -125,8 +151,7 @@ sort_by_radix (Entries entries, Entries spare, gint64 length, gint64 k, guint lo
           start[digit] = total;
           total += count;
         }
-      for (gint64 i = 0; i < length; i++)
-        move_entry (spare, start[(entries.keys[i] >> 8 * place) % RADIX]++, entries, i);
+      deal_out (spare, entries, length, start, 8 * place);
 
       Entries sorted = spare;
       spare = entries;
@@ -187,6 +212,13 @@ is_narrow (const Sort *sort)
   return tfg_dtype_size (sort->order.dtype) <= 4 && sort->extents.length <= G_MAXINT32;
 }
 
+static inline __attribute__ ((always_inline)) void
+pick_values (char *to, const char *from, const gint64 *order, gint64 k, gint64 stride, gint64 size)
+{
+  for (gint64 i = 0; i < k; i++)
+    tfg_copy_bytes (to + i * stride * size, from + order[i] * stride * size, size);
+}
+
 static void
 sort_lines (gint64 slice, guint lane, gpointer data)
 {
@@ -204,9 +236,11 @@ sort_lines (gint64 slice, guint lane, gpointer data)
 
       for (gint64 i = 0; sort->positions != NULL && i < sort->k; i++)
         sort->positions[to + i * inner] = order[i];
-      for (gint64 i = 0; sort->values != NULL && i < sort->k; i++)
-        tfg_copy_bytes (sort->values + (to + i * inner) * size,
-                        sort->data + (from + order[i] * inner) * size, size);
+      if (sort->values != NULL && size == 4)
+        pick_values (sort->values + to * size, sort->data + from * size, order, sort->k, inner, 4);
+      else if (sort->values != NULL)
+        pick_values (sort->values + to * size, sort->data + from * size, order, sort->k, inner,
+                     size);
     }
 }
 

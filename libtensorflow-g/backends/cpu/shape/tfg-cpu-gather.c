@@ -8,6 +8,7 @@
  */
 
 #define SLICE_BYTES 65536
+#define LONG_ROW_BYTES 512
 #define CACHE_LINE 64
 /* How many rows ahead a gather asks for memory. */
 #define PREFETCH_DISTANCE 8
@@ -21,6 +22,8 @@ typedef struct
   char *array;
   char *rows;
   gint64 n_slices;
+  /* For adding long rows: a flag for each of the array's, so that none is cleared and then read. */
+  guint8 *is_written;
 } Transfer;
 
 static void
@@ -136,6 +139,19 @@ TFG_DEFINE_CPU_KERNEL (take_along_axis, .func = run_take_along_axis);
 DEFINE_ADD_ROW (f32, float, TFG_LANES_F32)
 DEFINE_ADD_ROW (f64, double, TFG_LANES_F64)
 
+static void
+clear_unwritten_rows (const Transfer *transfer, gint64 begin, gint64 end)
+{
+  for (gint64 row = begin; row < end; row++)
+    {
+      const guint8 *next = memchr (transfer->is_written + row, TRUE, end - row);
+      gint64 count = (next != NULL ? next - transfer->is_written : end) - row;
+
+      memset (transfer->array + row * transfer->row_bytes, 0, count * transfer->row_bytes);
+      row += count;
+    }
+}
+
 /* A slice owns a run of the array's rows, and adds to each in the order of the indices. So the
  * sums are the same however many slices there are. */
 static void
@@ -149,7 +165,10 @@ scatter_add_slice (gint64 slice, guint lane, gpointer data)
   gint64 begin = MIN (slice * share, total);
   gint64 end = MIN (begin + share, total);
 
-  memset (transfer->array + begin * size, 0, (end - begin) * size);
+  if (transfer->is_written != NULL)
+    memset (transfer->is_written + begin, FALSE, end - begin);
+  else
+    memset (transfer->array + begin * size, 0, (end - begin) * size);
 
   for (gint64 block = begin / selection.rows; block * selection.rows < end; block++)
     for (gint64 i = 0; i < selection.count; i++)
@@ -161,21 +180,38 @@ scatter_add_slice (gint64 slice, guint lane, gpointer data)
 
         gpointer to = transfer->array + row * size;
         gconstpointer from = transfer->rows + (block * selection.count + i) * size;
-        if (transfer->dtype == TFG_DTYPE_FLOAT32)
+        if (transfer->is_written != NULL && !transfer->is_written[row])
+          {
+            transfer->is_written[row] = TRUE;
+            tfg_copy_rows (to, 0, from, 0, 1, size);
+          }
+        else if (transfer->dtype == TFG_DTYPE_FLOAT32)
           add_row_f32 (to, from, selection.inner);
         else
           add_row_f64 (to, from, selection.inner);
       }
+
+  if (transfer->is_written != NULL)
+    clear_unwritten_rows (transfer, begin, end);
 }
 
 static gboolean
-scatter_add (Transfer *transfer, const TfgKernelCall *call)
+scatter_add (Transfer *transfer, TfgKernelCall *call, GError **error)
 {
   gint64 bytes = (call->inputs[0].size + call->outputs[0].size) *
                  (gint64) tfg_dtype_size (call->outputs[0].dtype);
   guint width = tfg_parallel_get_width ();
 
   set_arrays (transfer, &call->outputs[0], call->inputs[0].data);
+  transfer->is_written = NULL;
+  if (transfer->row_bytes >= LONG_ROW_BYTES)
+    {
+      transfer->is_written = tfg_kernel_call_get_temp (
+          call, transfer->selection.outer * transfer->selection.rows, error);
+      if (transfer->is_written == NULL)
+        return FALSE;
+    }
+
   transfer->n_slices = CLAMP (bytes / SLICE_BYTES, 1, width);
   tfg_parallel_for (transfer->n_slices, width, scatter_add_slice, transfer);
   return TRUE;
@@ -189,7 +225,7 @@ run_gather_backward (TfgKernelCall *call, GError **error)
 
   return tfg_selection_init (&transfer.selection, call, &params->shape, params->axis,
                              &call->inputs[1], call->n_inputs - 1, TRUE, error) &&
-         scatter_add (&transfer, call);
+         scatter_add (&transfer, call, error);
 }
 
 TFG_DEFINE_CPU_KERNEL (gather_backward,
@@ -204,7 +240,7 @@ run_take_along_axis_backward (TfgKernelCall *call, GError **error)
 
   return tfg_selection_init_along_axis (&transfer.selection, call, &params->shape, params->axis,
                                         &call->inputs[1], &call->inputs[0].shape, error) &&
-         scatter_add (&transfer, call);
+         scatter_add (&transfer, call, error);
 }
 
 TFG_DEFINE_CPU_KERNEL (take_along_axis_backward,

@@ -59,7 +59,8 @@ void tfg_copy_rows (char *to,
                     gint64 n_rows,
                     gint64 size);
 
-/* The same for @count elements of 4 bytes, which are every other one of a row of @from. */
+/* As tfg_copy_rows(), for @count elements of 4 bytes, which are every other one of a row of @from.
+ */
 void tfg_copy_alternate_words (char *to,
                                gint64 to_stride,
                                const char *from,
@@ -67,7 +68,7 @@ void tfg_copy_alternate_words (char *to,
                                gint64 n_rows,
                                gint64 count);
 
-/* memcpy(), without the call for single elements and short rows. */
+/* One row, without a call for single elements and short rows. */
 static inline __attribute__ ((always_inline)) void
 tfg_copy_bytes (char *to, const char *from, gint64 size)
 {
@@ -86,7 +87,7 @@ tfg_copy_bytes (char *to, const char *from, gint64 size)
       memcpy (to + size - 16, from + size - 16, 16);
     }
   else
-    memcpy (to, from, size);
+    tfg_copy_rows (to, 0, from, 0, 1, size);
 }
 
 static inline gint64
