@@ -209,6 +209,8 @@ def power_rows():
     bases = np.float32(np.geomspace(1.3e-38, 3e38, 4001))
     exponents = np.float32(np.linspace(-125, 127, 17)[:, None] / np.log2(bases))
     yield Row("power", [bases, exponents], {}, np.power, grad=False, scale=0, tolerance=0.012)
+    with_zero = np.float32(np.insert(np.linspace(0.5, 9, 400), 200, 0))
+    yield Row("power", [with_zero], {"scalar": 1.7}, lambda x: x**1.7, grad=False)
     small = [np.arange(-15, 16, dtype="float32")[:, None], np.arange(7, dtype="float32")]
     yield Row("power", small, {}, np.power, grad=False, tolerance=0)
     yield Row("power", [array([0.0, 0.0]), array([2.0, 3.0])], {}, np.power, grad=[1])

@@ -12,14 +12,12 @@ typedef guint64 DoubleBits __attribute__ ((vector_size (2 * TFG_VECTOR_SIZE)));
 #define WIDEN(vector) __builtin_convertvector(vector, Doubles)
 #define NARROW(vector) __builtin_convertvector(vector, TfgVectorF32)
 
-/* 2^(b log₂ a) in float64, from Taylor series that are cut at 10⁻¹⁰. That is within 0.6 units in
- * the last place, so a power that float32 can hold is exact. The maths library gets the other
- * cases. */
-TFG_VECTOR_INLINE TfgVectorF32
-raise_f32 (TfgVectorF32 a, TfgVectorF32 b)
+/* A power of float32 is 2^(b log₂ a) in float64, from Taylor series that are cut at 10⁻¹⁰. That is
+ * within 0.6 units in the last place, so a power that float32 can hold is exact. The maths library
+ * gets the cases that are not usual. */
+TFG_VECTOR_INLINE Doubles
+find_logarithm (TfgVectorF32 a, TfgVectorF32 b)
 {
-  /* As TFG_EXPONENT_SHIFTER. */
-  const double shifter = 0x1.8p52 + 1023;
   const guint32 bits_of_root_half = 0x3f3504f3;
   TfgMaskF32 exponent = (TfgMaskF32) ((TfgVectorBits) a - bits_of_root_half) >> 23;
   Doubles mantissa = WIDEN ((TfgVectorF32) ((TfgVectorBits) a - ((TfgVectorBits) exponent << 23)));
@@ -27,21 +25,39 @@ raise_f32 (TfgVectorF32 a, TfgVectorF32 b)
   Doubles s = (mantissa - 1) / (mantissa + 1), z = s * s, zz = z * z;
   Doubles series =
       ((z * (1. / 11) + 1. / 9) * zz + (z * (1. / 7) + 1. / 5)) * zz + (z * (1. / 3) + 1);
-  Doubles logarithm = (series * (s * (2 * M_LOG2E)) + WIDEN (exponent)) * WIDEN (b);
 
+  return (series * (s * (2 * M_LOG2E)) + WIDEN (exponent)) * WIDEN (b);
+}
+
+TFG_VECTOR_INLINE TfgVectorF32
+raise_two (Doubles logarithm)
+{
+  /* As TFG_EXPONENT_SHIFTER. */
+  const double shifter = 0x1.8p52 + 1023;
   Doubles shifted = logarithm + shifter;
   Doubles x = (logarithm - (shifted - shifter)) * M_LN2, xx = x * x;
   Doubles low = (x * (1. / 6) + 1. / 2) * xx + (x + 1);
   Doubles high =
       (xx * (1. / 40320) + (x * (1. / 5040) + 1. / 720)) * xx + (x * (1. / 120) + 1. / 24);
-  TfgVectorF32 result = NARROW ((high * (xx * xx) + low) * (Doubles) ((DoubleBits) shifted << 52));
 
-  TfgMaskF32 is_usual =
-      (a >= FLT_MIN) & (a <= FLT_MAX) & (tfg_vector_fabs_f32 (NARROW (logarithm)) < 1000);
+  return NARROW ((high * (xx * xx) + low) * (Doubles) ((DoubleBits) shifted << 52));
+}
 
-  if (G_LIKELY (tfg_vector_get_bits (~is_usual) == 0))
+TFG_VECTOR_INLINE TfgMaskF32
+is_usual (TfgVectorF32 a, Doubles logarithm)
+{
+  return (a >= FLT_MIN) & (a <= FLT_MAX) & (tfg_vector_fabs_f32 (NARROW (logarithm)) < 1000);
+}
+
+TFG_VECTOR_INLINE TfgVectorF32
+raise_f32 (TfgVectorF32 a, TfgVectorF32 b)
+{
+  Doubles logarithm = find_logarithm (a, b);
+  TfgVectorF32 result = raise_two (logarithm);
+
+  if (G_LIKELY (tfg_vector_get_bits (~is_usual (a, logarithm)) == 0))
     return result;
-  return tfg_vector_select_f32 (is_usual, result, tfg_vector_pow_f32 (a, b));
+  return tfg_vector_select_f32 (is_usual (a, logarithm), result, tfg_vector_pow_f32 (a, b));
 }
 
 #define tfg_vector_pow_f32 raise_f32
@@ -49,6 +65,46 @@ raise_f32 (TfgVectorF32 a, TfgVectorF32 b)
 #endif
 
 TFG_DEFINE_FUNCTION_LOOPS (power, 2, TFG_POWER)
+
+#ifdef TFG_VECTOR_BYTES
+
+#define STRETCH 128
+
+/* One chain of operations is too long for the processor to overlap with the next, so a stretch
+ * takes two loops. */
+static void
+power_by_stretches (gsize count, gpointer output, const gconstpointer *inputs)
+{
+  const float *a = inputs[0], *b = inputs[1];
+  float *to = output;
+
+  for (; count >= STRETCH; count -= STRETCH, a += STRETCH, b += STRETCH, to += STRETCH)
+    {
+      Doubles logarithms[STRETCH / TFG_LANES_F32];
+      TfgMaskF32 is_unusual = { 0 };
+
+      for (gsize i = 0; i < G_N_ELEMENTS (logarithms); i++)
+        {
+          TfgVectorF32 bases = tfg_vector_load_f32 (a + i * TFG_LANES_F32);
+          Doubles logarithm = find_logarithm (bases, tfg_vector_load_f32 (b + i * TFG_LANES_F32));
+
+          logarithms[i] = logarithm;
+          is_unusual |= ~is_usual (bases, logarithm);
+        }
+
+      if (tfg_vector_get_bits (is_unusual) != 0)
+        power_float32 (STRETCH, to, (gconstpointer[]){ a, b });
+      else
+        for (gsize i = 0; i < G_N_ELEMENTS (logarithms); i++)
+          tfg_vector_store_f32 (to + i * TFG_LANES_F32, raise_two (logarithms[i]));
+    }
+  power_float32 (count, to, (gconstpointer[]){ a, b });
+}
+
+#define power_float32 power_by_stretches
+
+#endif
+
 TFG_DEFINE_UNSIGNED_LOOPS (power, 2, tfg_wrapping_power)
 TFG_DEFINE_FLOAT_LOOPS (square, 1, TFG_SQUARE)
 TFG_DEFINE_FLOAT_LOOPS (cube, 1, TFG_CUBE)
