@@ -50,7 +50,7 @@ def test_the_gradient_goes_to_the_first_maximum(layout, window):
 
 @pytest.mark.parametrize("wanted", [0, 1])
 def test_a_pointwise_convolution_gives_one_gradient_alone(wanted):
-    x, weight, head = make_inputs((3, 150, 21), (9, 1, 21), (3, 150, 9))
+    x, weight, head = make_inputs((3, 150, 21), (67, 1, 21), (3, 150, 67))
     arrays = [Tfg.array(x), Tfg.array(weight)]
     arrays[wanted].attach_grad()
     with Tfg.record():
@@ -89,7 +89,7 @@ def test_winograd_keeps_its_error_bound(channels, mean):
         ("convolution", [(9, 3, 30, 30), (8, 3, 3, 3), (8,)], {"activation": "relu"}),
         ("convolution", [(1, 16, 40, 40), (16, 16, 3, 3), (16,)], {"padding": 1}),
         ("convolution", [(1, 12, 60, 60), (12, 12, 3, 3), (12,)], {"stride": 2}),
-        ("convolution", [(7, 33, 31, 24), (40, 1, 1, 24), (40,)], {"layout": LAST}),
+        ("convolution", [(7, 33, 31, 24), (72, 1, 1, 24), (72,)], {"layout": LAST}),
         ("average_pool", [(9, 20, 20, 40)], {"kernel": 3, "stride": 1, "layout": LAST}),
     ],
 )

@@ -234,8 +234,12 @@ PRODUCTS = [
     *every_transposition((61, 515), (515, 291)),
     *every_transposition((700, 40), (40, 37)),
     matmul((40, 33, 20), (40, 20, 35)),
+    # Three vectors at the end, whole and ragged, at each width of vector; short sums.
+    *[matmul((19, 130), (130, columns)) for columns in (12, 40, 48, 83, 100, 112)],
+    fully_connected((25, 300), 117, activation="relu"),
+    *[fully_connected((rows, 33), 96, activation="relu") for rows in (6, 7, 31)],
     # Turned rows of a that serve several tiles: side by side, and of several matrices.
-    *[matmul((rows, 50), (50, 131), transpose_a=True) for rows in (3, 97, 193, 401)],
+    *[matmul((rows, 70), (70, 131), transpose_a=True) for rows in (3, 97, 193, 401)],
     matmul((100, 30), (3, 30, 70), transpose_a=True),
     matmul((2, 100, 30), (30, 70), transpose_a=True, transpose_b=True),
     # oneDNN, with ragged tiles, unless rows would conflict in the cache.
@@ -313,7 +317,7 @@ CONVOLUTIONS = [
     *convolution((1, 96, 5, 4), (130, 96, 3, 3), padding=1, activation="relu"),
     *convolution((2, 100, 6, 5), (120, 100, 2, 3), stride=2, dilation=(2, 1)),
     # Pointwise gradients: bands and several blocks of pixels, then of either kind of channels.
-    *convolution((1, 19, 53, 47), (7, 19, 1, 1), activation="relu"),
+    *convolution((1, 19, 53, 47), (67, 19, 1, 1), activation="relu"),
     *convolution((2, 263, 131), (259, 263, 1)),
     # Winograd: ragged tiles and pieces, bands, and channels that fill half a panel.
     *convolution((11, 16, 14, 13), (32, 16, 3, 3), padding=1, tolerance=WINOGRAD_TOLERANCE),

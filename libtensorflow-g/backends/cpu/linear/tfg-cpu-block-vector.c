@@ -7,39 +7,54 @@
 
 /* A sum of so many terms takes long enough to fetch its place in c meanwhile. */
 #define LONG_DEPTH 96
-/* Up to so many, as in the first layer of a network, setting up a tile weighs as much as its sums.
+/* Up to so many, setting up a tile weighs as much as its sums.
  */
-#define SHORT_DEPTH 32
+#define SHORT_DEPTH 64
 
-typedef Floats Sums[MAX_ROWS][2];
+/* A burst of more prefetches than this would hold up the strip that follows it. */
+#define MAX_FETCHED_LINES 40
 
-/* Up to MAX_ROWS rows of a block. */
-typedef struct
-{
-  const float *a[MAX_ROWS];
-  float *c;
-} Strip;
+/* A tile has up to six rows of two vectors, or three rows of three. */
+typedef Floats Sums[MAX_ROWS][3];
 
+#define FOR_EACH_VECTOR UNROLLED for (int v = 0; v < vectors; v++)
+#define FOR_EACH_SUM UNROLLED for (int i = 0; i < rows; i++) FOR_EACH_VECTOR
+
+/* A third vector is the first of the next panel. */
 SPECIALIZED void
-add_products (Sums sums, const Strip *strip, gint64 offset, const float *b, int rows, int vectors)
+add_products (Sums sums,
+              const float *const *a,
+              gint64 offset,
+              const float *b,
+              gint64 panel_step,
+              int rows,
+              int vectors)
 {
-  Floats left = load (b);
-  Floats right = vectors > 1 ? load (b + LANES) : left;
+  Floats line[3];
 
-  UNROLLED
-  for (int i = 0; i < rows; i++)
-    {
-      float a = strip->a[i][offset];
-
-      sums[i][0] += a * left;
-      if (vectors > 1)
-        sums[i][1] += a * right;
-    }
+  FOR_EACH_VECTOR line[v] = load (b + (v < 2 ? v * LANES : panel_step));
+  FOR_EACH_SUM sums[i][v] += a[i][offset] * line[v];
 }
 
+/* Left to itself, GCC keeps an address for every vector of c, on the stack. */
+SPECIALIZED float *
+hide_origin (float *c)
+{
+  __asm__("" : "+r"(c));
+  return c;
+}
+
+#define FOR_EACH_ROW_OF(c, step)                                                                   \
+  float *row = (c);                                                                                \
+  UNROLLED for (int i = 0; i < rows; i++, row = hide_origin (row + (step)))
+
 #define FOR_EACH_COLUMN TFG_SIMD_LOOP for (int j = 0; j < count; j++)
-#define FOR_EACH_SUM                                                                               \
-  UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int v = 0; v < vectors; v++)
+
+SPECIALIZED void
+store_rows (Sums sums, float *c, gint64 step, int rows, int vectors)
+{
+  FOR_EACH_ROW_OF (c, step) FOR_EACH_VECTOR store (row + v * LANES, sums[i][v]);
+}
 
 SPECIALIZED void
 store_sums (const TfgBlock *block, Sums sums, float *c, gint64 column, int rows, int vectors)
@@ -47,12 +62,14 @@ store_sums (const TfgBlock *block, Sums sums, float *c, gint64 column, int rows,
   gint64 step = block->c_step;
 
   if (block->accumulate)
-    FOR_EACH_SUM sums[i][v] += load (c + i * step + v * LANES);
+    {
+      FOR_EACH_ROW_OF (c, step) FOR_EACH_VECTOR sums[i][v] += load (row + v * LANES);
+    }
   if (block->bias != NULL)
     FOR_EACH_SUM sums[i][v] += load (block->bias + column + v * LANES);
   if (block->relu)
     FOR_EACH_SUM sums[i][v] = rectify (sums[i][v]);
-  FOR_EACH_SUM store (c + i * step + v * LANES, sums[i][v]);
+  store_rows (sums, c, step, rows, vectors);
 }
 
 SPECIALIZED void
@@ -96,60 +113,100 @@ store_ragged_sums (const TfgBlock *block, const float *sums, float *c, gint64 co
       }
 }
 
+/* Stores the vectors from @first on of a tile that begins at @column. */
 SPECIALIZED void
-multiply_panel (const TfgBlock *block, const Strip *strip, gint64 column, int rows, int vectors)
+store_panel (const TfgBlock *block,
+             Sums all,
+             float *c,
+             gint64 column,
+             int first,
+             int rows,
+             int vectors)
 {
-  const float *b = block->b + column / PANEL * block->b_panel_step;
-  const gint64 *offsets = block->depth_offsets;
-  gint64 b_step = block->b_step;
-  gint64 a_step = block->a_depth_step;
-  gint64 depth = block->depth;
   Sums sums;
 
-  FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
-  if (block->depth >= LONG_DEPTH)
-    FOR_EACH_SUM prefetch_to_write (strip->c, i * block->c_step + column + v * (PANEL - 1));
-
-  if (offsets != NULL)
-    for (gint64 k = 0; k < depth; k++, b += b_step)
-      add_products (sums, strip, offsets[k], b, rows, vectors);
-  else if (a_step != 1 || rows < 4)
-    for (gint64 k = 0; k < depth * a_step; k += a_step, b += b_step)
-      add_products (sums, strip, k, b, rows, vectors);
-  else
-    {
-#pragma GCC unroll 4
-      for (gint64 k = 0; k < depth; k++, b += b_step)
-        add_products (sums, strip, k, b, rows, vectors);
-    }
-
-  if (column + vectors * LANES <= block->columns)
-    store_sums (block, sums, strip->c + column, column, rows, vectors);
+  c += first * LANES;
+  column += first * LANES;
+  FOR_EACH_SUM sums[i][v] = all[i][first + v];
+  if (G_LIKELY (column + vectors * LANES <= block->columns))
+    store_sums (block, sums, c, column, rows, vectors);
   else
     {
       float spilled[MAX_ROWS * PANEL];
 
       FOR_EACH_SUM store (spilled + i * PANEL + v * LANES, sums[i][v]);
-      store_ragged_sums (block, spilled, strip->c + column, column, rows);
+      store_ragged_sums (block, spilled, c, column, rows);
     }
+}
+
+/* @b and @c are those of @column. */
+SPECIALIZED void
+multiply_tile (const TfgBlock *block,
+               const float *const *a,
+               const float *b,
+               float *c,
+               gint64 column,
+               int rows,
+               int vectors)
+{
+  const gint64 *offsets = block->depth_offsets;
+  gint64 b_step = block->b_step, panel_step = block->b_panel_step;
+  gint64 a_step = block->a_depth_step;
+  gint64 depth = block->depth;
+  Sums sums;
+
+  FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
+  if (depth >= LONG_DEPTH)
+    {
+      FOR_EACH_ROW_OF (c, block->c_step)
+      FOR_EACH_VECTOR prefetch_to_write (row, v > 0 ? (v + 1) * LANES - 1 : 0);
+    }
+
+  if (offsets != NULL)
+    for (gint64 k = 0; k < depth; k++, b += b_step)
+      add_products (sums, a, offsets[k], b, panel_step, rows, vectors);
+  else if (a_step != 1 || (rows < 4 && vectors < 3))
+    for (gint64 k = 0; k < depth * a_step; k += a_step, b += b_step)
+      add_products (sums, a, k, b, panel_step, rows, vectors);
+  else
+    {
+#pragma GCC unroll 4
+      for (gint64 k = 0; k < depth; k++, b += b_step)
+        add_products (sums, a, k, b, panel_step, rows, vectors);
+    }
+
+  store_panel (block, sums, c, column, 0, rows, MIN (vectors, 2));
+  if (vectors > 2)
+    store_panel (block, sums, c, column, 2, rows, 1);
 }
 
 SPECIALIZED void
 multiply_strip (const TfgBlock *block, gint64 row, int rows)
 {
-  Strip strip;
+  const float *a[MAX_ROWS], *b = block->b;
+  float *c = block->c + row * block->c_step;
+  gint64 n_vectors = tfg_count_blocks (block->columns, LANES);
+  /* The six sums of a last single vector would wait on one another, so it joins the panel before.
+   */
+  gboolean ends_wide = rows == MAX_ROWS && n_vectors > 1 && n_vectors % 2 == 1;
+  gint64 end = (n_vectors / 2 - ends_wide) * PANEL;
   gint64 column = 0;
 
-  strip.c = block->c + row * block->c_step;
   UNROLLED
   for (int i = 0; i < rows; i++)
-    strip.a[i] = block->a + (block->row_offsets != NULL ? block->row_offsets[row + i]
-                                                        : (row + i) * block->a_row_step);
+    a[i] = block->a + (block->row_offsets != NULL ? block->row_offsets[row + i]
+                                                  : (row + i) * block->a_row_step);
 
-  for (; column + LANES < block->columns; column += PANEL)
-    multiply_panel (block, &strip, column, rows, 2);
-  if (column < block->columns)
-    multiply_panel (block, &strip, column, rows, 1);
+  for (; column < end; column += PANEL, b += block->b_panel_step)
+    multiply_tile (block, a, b, c + column, column, rows, 2);
+
+  if (ends_wide)
+    {
+      multiply_tile (block, a, b, c + column, column, 3, 3);
+      multiply_tile (block, a + 3, b, c + 3 * block->c_step + column, column, 3, 3);
+    }
+  else if (column < block->columns)
+    multiply_tile (block, a, b, c + column, column, rows, 1);
 }
 
 #define DEFINE_STRIP(rows)                                                                         \
@@ -165,61 +222,60 @@ DEFINE_STRIP (4)
 DEFINE_STRIP (5)
 DEFINE_STRIP (6)
 
-/* Whole strips and panels of a block with both tables, which overwrites c. */
 SPECIALIZED void
-multiply_shallow (const TfgBlock *block, gint64 n_rows, gboolean relu)
+multiply_shallow_strips (const TfgBlock *block, gint64 n_rows, gboolean has_tables)
 {
   const TfgBlock own = *block;
-  const gint64 *end = own.depth_offsets + own.depth;
   const int rows = MAX_ROWS, vectors = 2;
 
   for (gint64 row = 0; row < n_rows; row += rows)
     {
-      const float *panel = own.b;
-      Strip strip;
+      const float *a[MAX_ROWS], *panel = own.b;
+      float *c = own.c + row * own.c_step;
 
       UNROLLED
       for (int i = 0; i < rows; i++)
-        strip.a[i] = own.a + own.row_offsets[row + i];
+        a[i] = own.a + (has_tables ? own.row_offsets[row + i] : (row + i) * own.a_row_step);
 
       for (gint64 column = 0; column < own.columns; column += PANEL, panel += own.b_panel_step)
         {
           const float *b = panel;
-          float *c = own.c + row * own.c_step + column;
           Sums sums;
 
           FOR_EACH_SUM sums[i][v] = (Floats){ 0 };
-          for (const gint64 *offset = own.depth_offsets; offset < end; offset++, b += PANEL)
-            add_products (sums, &strip, *offset, b, rows, vectors);
-          if (own.bias != NULL)
-            FOR_EACH_SUM sums[i][v] += load (own.bias + column + v * LANES);
-
-          UNROLLED
-          for (int i = 0; i < rows; i++, c += own.c_step)
+          if (has_tables)
+            for (gint64 k = 0; k < own.depth; k++, b += own.b_step)
+              add_products (sums, a, own.depth_offsets[k], b, 0, rows, vectors);
+          else
             {
-              /* Or else GCC keeps an address for every row, on the stack. */
-              __asm__("" : "+r"(c));
-              store (c, relu ? rectify (sums[i][0]) : sums[i][0]);
-              store (c + LANES, relu ? rectify (sums[i][1]) : sums[i][1]);
+#pragma GCC unroll 4
+              for (gint64 k = 0; k < own.depth; k++, b += own.b_step)
+                add_products (sums, a, k, b, 0, rows, vectors);
             }
+          store_sums (&own, sums, c + column, column, rows, vectors);
         }
     }
 }
 
-/* Returns how many rows it has done. */
+/* Does the whole strips of a block of short sums and whole panels, in one loop. Returns the number
+ * of rows that it has done. */
 static gint64
-try_shallow (const TfgBlock *block)
+multiply_shallow (const TfgBlock *block)
 {
   gint64 n_rows = block->rows / MAX_ROWS * MAX_ROWS;
 
-  if (block->depth > SHORT_DEPTH || block->row_offsets == NULL || block->depth_offsets == NULL ||
-      block->accumulate || block->columns % PANEL != 0 || block->b_step != PANEL)
+  if (block->depth > SHORT_DEPTH || block->columns % PANEL != 0)
     return 0;
 
-  if (block->relu)
-    multiply_shallow (block, n_rows, TRUE);
+  /* The last strips share their rows. */
+  if (n_rows > 0 && n_rows < block->rows)
+    n_rows -= MAX_ROWS;
+  if (block->row_offsets != NULL && block->depth_offsets != NULL)
+    multiply_shallow_strips (block, n_rows, TRUE);
+  else if (block->row_offsets == NULL && block->depth_offsets == NULL && block->a_depth_step == 1)
+    multiply_shallow_strips (block, n_rows, FALSE);
   else
-    multiply_shallow (block, n_rows, FALSE);
+    return 0;
   return n_rows;
 }
 
@@ -244,10 +300,14 @@ TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block)
   };
 
   TfgRuns ahead = block->ahead;
-  gint64 runs_per_strip =
-      ahead.n_runs > 0 ? tfg_count_blocks (ahead.n_runs * MAX_ROWS, block->rows) : 0;
+  gint64 runs_per_strip = 0;
 
-  for (gint64 row = try_shallow (block), rows; row < block->rows; row += rows)
+  if (ahead.n_runs > 0)
+    runs_per_strip = tfg_count_blocks (ahead.n_runs * MAX_ROWS, block->rows);
+  if (runs_per_strip * (ahead.length / 16 + 1) > MAX_FETCHED_LINES)
+    runs_per_strip = 0;
+
+  for (gint64 row = multiply_shallow (block), rows; row < block->rows; row += rows)
     {
       gint64 left = block->rows - row;
 

@@ -6,8 +6,10 @@
 /* The gradients of a 1 × 1 convolution are two plain products, whose rows are the pixels. The
  * partial sums have the weight's own order. */
 
-/* Fewer input channels would leave much of the panels empty. */
-#define MIN_CHANNELS 16
+/* Fewer input channels would leave much of the panels empty, and with fewer output channels copying
+ * x into them does not pay. */
+#define MIN_INPUTS 16
+#define MIN_OUTPUTS 64
 /* The pixels, and the channels of either kind, of one block. */
 #define PIXELS ((gint64) 128)
 #define CHANNELS ((gint64) 256)
@@ -25,8 +27,8 @@ prepare (TfgPlan *plan)
   const TfgConvolution *convolution = plan->convolution;
   const TfgWindow *window = &convolution->window;
 
-  if (!convolution->backward || window->groups > 1 || window->in_channels < MIN_CHANNELS ||
-      !tfg_window_is_pointwise (window))
+  if (!convolution->backward || window->groups > 1 || window->in_channels < MIN_INPUTS ||
+      window->out_channels < MIN_OUTPUTS || !tfg_window_is_pointwise (window))
     return FALSE;
 
   if (convolution->x_gradient != NULL)
@@ -87,23 +89,20 @@ write_x_gradient (const TfgPlan *plan, const TfgPiece *piece, gint64 first, gint
 {
   gint64 n_inputs = plan->convolution->window.in_channels;
   gint64 n_outputs = plan->convolution->window.out_channels;
-  const float *x = piece->x != NULL ? piece->x + first * n_inputs : NULL;
 
-  tfg_multiply_in_blocks (plan->vectors,
-                          &(TfgBlock){
-                              .rows = n_pixels,
-                              .columns = n_inputs,
-                              .depth = n_outputs,
-                              .a = piece->gradient + first * n_outputs,
-                              .a_row_step = n_outputs,
-                              .a_depth_step = 1,
-                              .b = plan->shared,
-                              .b_step = get_panel (plan),
-                              .b_panel_step = get_panel (plan) * n_outputs,
-                              .c = piece->x_gradient + first * n_inputs,
-                              .c_step = n_inputs,
-                              .ahead = { x, x != NULL ? n_pixels : 0, n_inputs, n_inputs },
-                          });
+  tfg_multiply_in_blocks (plan->vectors, &(TfgBlock){
+                                             .rows = n_pixels,
+                                             .columns = n_inputs,
+                                             .depth = n_outputs,
+                                             .a = piece->gradient + first * n_outputs,
+                                             .a_row_step = n_outputs,
+                                             .a_depth_step = 1,
+                                             .b = plan->shared,
+                                             .b_step = get_panel (plan),
+                                             .b_panel_step = get_panel (plan) * n_outputs,
+                                             .c = piece->x_gradient + first * n_inputs,
+                                             .c_step = n_inputs,
+                                         });
 }
 
 static gboolean

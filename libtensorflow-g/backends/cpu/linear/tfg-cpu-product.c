@@ -14,6 +14,8 @@
 #define SUM_ACROSS 4
 /* The most rows in a tile of a transposed a. */
 #define TURNED_ROWS 192
+/* So many floats of panels stay in the first-level cache. */
+#define PANELS_IN_CACHE 4096
 /* From this size in every direction, oneDNN's copies and calls are cheap beside the arithmetic. */
 #define LARGE 256
 /* Up to so many multiplications, setting up a block costs more than a matrix of a stack does. */
@@ -109,8 +111,6 @@ tfg_multiply_in_blocks (const TfgLinearVectors *vectors, const TfgBlock *whole)
         block.accumulate |= k > 0;
         block.bias = is_last && block.bias != NULL ? block.bias + j : NULL;
         block.relu &= is_last;
-        if (j > 0 || k > 0)
-          block.ahead.n_runs = 0;
         vectors->multiply (&block);
       }
 }
@@ -182,6 +182,12 @@ turn_rows (const Job *job, TfgBlock *block, Lane *lane)
   block->a_depth_step = 1;
 }
 
+static gboolean
+has_compact_b (const TfgProduct *product)
+{
+  return product->b.outer_step == 1 && product->b.depth_step <= COMPACT;
+}
+
 /* The part of b in the block of @tile that begins with term @first. */
 static TfgRuns
 locate_b (const Job *job, const TfgTile *tile, gint64 first)
@@ -199,8 +205,7 @@ static void
 multiply_packed (const Job *job, const TfgTile *tile, const TfgTile *next, Lane *lane)
 {
   const TfgProduct *product = job->product;
-  gboolean is_compact = product->b.outer_step == 1 && product->b.depth_step <= COMPACT &&
-                        tile->columns % job->vectors->lanes == 0;
+  gboolean is_compact = has_compact_b (product) && tile->columns % job->vectors->lanes == 0;
 
   for (gint64 first = 0; first < product->depth; first += job->depth_block)
     {
@@ -397,6 +402,17 @@ count_parts (const TfgProduct *product)
   return n_parts;
 }
 
+/* Equal blocks. Where b is read in place, a block of it fits the first-level cache. */
+static gint64
+choose_depth_block (const TfgProduct *product, Form form)
+{
+  gint64 most = TFG_DEPTH_BLOCK;
+
+  if (form == FORM_PACKED && has_compact_b (product) && product->a.depth_step == 1)
+    most = MIN (most, PANELS_IN_CACHE / product->b.depth_step);
+  return tfg_count_blocks (product->depth, tfg_count_blocks (product->depth, most));
+}
+
 /* No element's sum depends on where tiles are cut, so the cut may follow the number of workers.
  * Columns are cut first: tiles above one another each pack the same part of b. */
 static void
@@ -413,12 +429,13 @@ plan_tiles (Job *job, gint64 width)
   gint64 wanted = tfg_count_blocks (n_slices, n_matrices * job->n_parts);
   gboolean turns = job->form == FORM_PACKED && product->a.depth_step != 1;
   /* Then a lane turns its rows once for all the tiles beside one another, which can be narrow. */
-  gboolean turns_once = turns && product->depth <= TFG_DEPTH_BLOCK;
+  gboolean turns_once = turns && product->depth == job->depth_block;
 
   grid->row_unit = turns ? 16 : 12;
   grid->column_unit = 2 * job->vectors->lanes;
   grid->n_across = CLAMP (product->columns / (product->a.depth_step == 1 ? 32 : 128), 1, wanted);
-  if (turns_once)
+  /* Short sums are bound by the stores, which are faster in long runs. */
+  if (turns_once && product->depth >= TFG_DEPTH_BLOCK / 4)
     grid->n_across = tfg_count_blocks (product->columns, 32);
   if (job->form == FORM_PACKED)
     grid->n_across = MAX (grid->n_across, tfg_count_blocks (product->columns, TFG_COLUMN_BLOCK));
@@ -449,8 +466,6 @@ allocate (TfgKernelCall *call, Job *job, gint64 width, GError **error)
 
   if (job->form == FORM_PACKED || job->form == FORM_NARROW)
     {
-      job->depth_block =
-          tfg_count_blocks (product->depth, tfg_count_blocks (product->depth, TFG_DEPTH_BLOCK));
       job->panels_size = tfg_align_floats (tfg_round_to_blocks (columns, job->grid.column_unit) *
                                            job->depth_block);
       job->lane_size = job->panels_size + (gint64) (sizeof (Lane) / sizeof (float));
@@ -498,6 +513,7 @@ tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **
 #endif
 
   job.n_parts = job.form == FORM_STREAMED ? count_parts (product) : 1;
+  job.depth_block = choose_depth_block (product, job.form);
   plan_tiles (&job, width);
   width = MIN (width, job.n_slices);
 
