@@ -145,7 +145,11 @@ tfg_raw_task_push (TfgRawTask *self, GError **error)
   if (self->n_waiting == 0 && runs_in_push (self, thread))
     tfg_scheduler_run_locked (thread, self);
   else if (self->n_waiting == 0)
-    tfg_scheduler_make_ready_locked (self);
+    {
+      if (tfg_scheduler.n_pending == 1)
+        tfg_workers_note_push_locked ();
+      tfg_scheduler_make_ready_locked (self);
+    }
 
   tfg_scheduler_leave (thread);
   return TRUE;

@@ -30,7 +30,10 @@ typedef struct
   /* The wait, if any, whose thread takes slices in place of a worker. */
   TfgWait *stand_in;
   gboolean stand_in_is_free;
-  /* The last wait was for the one task that had just been pushed, so the next probably is too. */
+  int stand_in_cpu;
+  /* When a push last gave the idle workers a task, unless a wait has come since. */
+  gint64 idle_until;
+  /* The last such push was soon followed by a wait, so the next probably is too. */
   gboolean expects_wait;
   /* The last split ran its slices from the last to the first. */
   gboolean went_backwards;
@@ -226,6 +229,9 @@ TfgRawTask *tfg_find_push_deadlock_locked (TfgRawTask *self);
 void tfg_workers_balance_locked (guint demand);
 void tfg_workers_wake_all_locked (void);
 void tfg_workers_request_trim (void);
+/* For a push that ends the workers' idleness, and for a wait that may stand in for one of them. */
+void tfg_workers_note_push_locked (void);
+void tfg_workers_note_wait_locked (void);
 /* Lends a waiting thread to the workers for a moment. FALSE if it may as well sleep. */
 gboolean tfg_workers_stand_in_locked (TfgWait *wait);
 

@@ -168,9 +168,8 @@ tfg_wait_block_locked (TfgWait *self, TfgThread *thread, gint64 timeout_us, GErr
       timeout_us < 0 || timeout_us > G_MAXINT64 / 2 ? -1 : g_get_monotonic_time () + timeout_us;
   gboolean may_stand_in = thread->task == NULL && thread->n_deferred == 0;
 
-  tfg_scheduler.workers.expects_wait =
-      may_stand_in && timeout_us != 0 && tfg_scheduler.workers.limit > 1 &&
-      tfg_scheduler.n_pending == 1u + (self->kind == TFG_WAIT_TASK);
+  if (may_stand_in && timeout_us != 0)
+    tfg_workers_note_wait_locked ();
 
   if (G_UNLIKELY (tfg_scheduler.logs_waits) && !self->done && timeout_us != 0)
     tfg_wait_log_locked (self);

@@ -7,6 +7,11 @@
 /* How long the engine has to be idle before the memory pools are trimmed. */
 #define TRIM_US G_USEC_PER_SEC
 
+/* Tasks are left to a wait that is expected to follow their push within this time, up to so many.
+ */
+#define SOON_US 25
+#define MAX_LEFT_TASKS 16
+
 static TfgWorkers *const workers = &tfg_scheduler.workers;
 
 static gboolean
@@ -39,11 +44,12 @@ count_awake (void)
   return n_awake;
 }
 
-/* A worker that has a stand-in would only compete with it for a core. */
+/* A worker on the stand-in's core would only compete with it. Once it sleeps, its next wake-up puts
+ * it on a core that is idle. */
 static gboolean
 is_replaced (void)
 {
-  return workers->stand_in != NULL && count_awake () >= MAX (workers->limit, 2);
+  return workers->stand_in != NULL && workers->stand_in_cpu == sched_getcpu ();
 }
 
 static void
@@ -128,7 +134,6 @@ run_task_locked (Contention *contention)
 {
   TfgRawTask *task = tfg_ready_queue_peek (&workers->ready);
 
-  workers->expects_wait = FALSE;
   tfg_raw_task_prefetch (task->soon);
   tfg_scheduler_work_locked (task);
 
@@ -225,8 +230,9 @@ tfg_workers_balance_locked (guint demand)
 
   /* A task is left to the wait that is expected. If none comes, a worker finds it at the end of its
    * spin, which is about as soon as a sleeper would have been woken. */
-  guint has_news = demand > 0 && !(workers->expects_wait && tfg_scheduler.n_pending == 1 &&
-                                   has_lone_short_task ());
+  guint has_news =
+      demand > 0 && !(workers->expects_wait && tfg_scheduler.n_pending <= MAX_LEFT_TASKS &&
+                      has_lone_short_task ());
 
   if (workers->n_searching > 0 &&
       atomic_load_explicit (&tfg_scheduler.work_hint, memory_order_relaxed) != has_news)
@@ -234,6 +240,23 @@ tfg_workers_balance_locked (guint demand)
 
   if (G_UNLIKELY (workers->n_threads == 0 && demand > 0))
     tfg_scheduler_do_without_threads_locked ();
+}
+
+void
+tfg_workers_note_push_locked (void)
+{
+  if (workers->idle_until != 0)
+    workers->expects_wait = FALSE;
+  workers->idle_until = g_get_monotonic_time ();
+}
+
+void
+tfg_workers_note_wait_locked (void)
+{
+  if (workers->idle_until != 0)
+    workers->expects_wait =
+        workers->limit > 1 && g_get_monotonic_time () - workers->idle_until < SOON_US;
+  workers->idle_until = 0;
 }
 
 /* Putting the waiter to sleep, waking a worker on its core and waking the waiter again takes longer
@@ -250,6 +273,7 @@ tfg_workers_stand_in_locked (TfgWait *wait)
     return FALSE;
 
   workers->stand_in = wait;
+  workers->stand_in_cpu = sched_getcpu ();
   workers->stand_in_is_free = workers->n_open_lanes == 0 && !has_lone_short_task ();
   if (has_lone_short_task ())
     tfg_scheduler_run_built_in_locked (tfg_ready_queue_peek (&workers->ready));
