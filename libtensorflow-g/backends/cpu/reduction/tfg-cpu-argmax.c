@@ -33,6 +33,7 @@ typedef union
   guint64 bits;
 } Extreme;
 
+#define IS_NAN(x) ((x) != (x))
 #define IS_EXTREME(x, extreme) ((x) == (extreme) || isnan (x))
 
 /* @extreme is NaN if any element is. The bound matters only if mapped memory changes meanwhile. */
@@ -51,7 +52,7 @@ find_extreme (TfgDType dtype, gconstpointer block, gint64 last, Extreme extreme)
         {
           TfgVectorF32 x = tfg_vector_load_f32 ((const float *) block + i + j);
 
-          found |= tfg_vector_get_bits ((x == extreme.f32) | (x != x)) << j;
+          found |= tfg_vector_get_bits ((x == extreme.f32) | IS_NAN (x)) << j;
         }
       if (found != 0)
         return i + __builtin_ctz (found);
