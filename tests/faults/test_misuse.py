@@ -56,12 +56,12 @@ def limit_memory():
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 
 
-def run_from(command, first, folder):
+def run(command, folder):
     """Gives the runner's lines, and what went wrong after the last of them, if anything did."""
     with (
         open(folder / "errors", "w+", errors="replace") as errors,
         subprocess.Popen(
-            [*command, folder / "plan.json", str(first)],
+            command,
             cwd=folder / "files",
             preexec_fn=limit_memory,
             stderr=errors,
@@ -93,7 +93,7 @@ def test_every_function_survives_misuse(language, n_random, tmp_path):
 
     first, faults, succeeded = 0, [], set()
     while first < len(calls) and len(faults) < MAX_FAULTS:
-        lines, fault = run_from(RUNNERS[language], first, tmp_path)
+        lines, fault = run([*RUNNERS[language], tmp_path / "plan.json", str(first)], tmp_path)
         assert lines, fault
         succeeded |= {calls[int(number)][0] for word, number in lines if word == "ok"}
         last = int(lines[-1][1])
@@ -113,3 +113,11 @@ def test_every_function_survives_misuse(language, n_random, tmp_path):
     assert called - untyped - succeeded - ONLY_REFUSED == set()
     assert {"array", "record", "sym.fully_connected"} <= untyped
     assert len(untyped & succeeded) > len(untyped) / 2
+
+
+@pytest.mark.parametrize("n_calls", [10, pytest.param(100, marks=pytest.mark.full)])
+def test_the_mxnet_dialect_survives_misuse(n_calls, tmp_path):
+    (tmp_path / "files").mkdir()
+    lines, fault = run([sys.executable, HERE / "misuse_mxnet.py", str(n_calls)], tmp_path)
+    assert not fault, " ".join(lines[-1] if lines else [])
+    assert len({tuple(words) for word, *words in lines if word == "ok"}) > 100
