@@ -1,5 +1,7 @@
 """What the operator table cannot say of products, convolutions and pools."""
 
+import itertools
+
 import numpy as np
 import pytest
 from cases.linear import FIRST, LAST, convolve
@@ -48,6 +50,50 @@ def test_the_gradient_goes_to_the_first_maximum(layout, window):
         np.testing.assert_array_equal(gradient != 0, expected.transpose(axes))
 
 
+def make_sparse_factors(rows, depth, columns):
+    """Three quarters of a are zero, among them a whole row, while another row has no zero."""
+    a, b = make_inputs((rows, depth), (depth, columns))
+    a[1:] *= a[1:] > 0.67
+    a[5] = 0
+    return a, b
+
+
+def multiply_every_way(a, b):
+    for turn_a, turn_b in itertools.product([False, True], repeat=2):
+        factors = Tfg.array(a.T if turn_a else a), Tfg.array(b.T if turn_b else b)
+        yield Tfg.matmul(*factors, transpose_a=turn_a, transpose_b=turn_b).numpy()
+
+
+# Tiles of 3 to 6 panels, whole and ragged; a last block of one term, and of all; several turns of a.
+SPARSE_SHAPES = [(260, 64, 64), (401, 65, 97), (33, 603, 71), (70, 256, 90), (45, 139, 384)]
+
+
+@pytest.mark.parametrize("shape", [*SPARSE_SHAPES, (32, 16384, 80)], ids=str)
+def test_skipping_zeros_keeps_its_error_bound(shape):
+    a, b = make_sparse_factors(*shape)
+    expected = a.astype(np.float64) @ b
+    bias = np.linspace(-3, 3, shape[2], dtype=np.float32)
+    bound = 1e-6 * np.abs(expected).max()
+    for level in cpu_levels()[1:]:
+        with cpu_level(level):
+            for actual in multiply_every_way(a, b):
+                np.testing.assert_allclose(actual, expected, 0, bound)
+            layer = Tfg.fully_connected(*map(Tfg.array, (a, b.T, bias)), activation="relu")
+            np.testing.assert_allclose(layer.numpy(), np.maximum(expected + bias, 0), 0, bound)
+
+
+def test_a_zero_times_an_infinity_is_not_skipped():
+    a, b = make_sparse_factors(70, 150, 200)
+    a[9, 100], a[11, 149] = np.nan, np.inf
+    b[0, 0], b[70, 117], b[149, 199] = np.inf, np.nan, -np.inf
+    with np.errstate(invalid="ignore"):
+        expected = (a.astype(np.float64)[:, :, None] * b).sum(axis=1)
+    for level in cpu_levels()[1:]:
+        with cpu_level(level):
+            for actual in multiply_every_way(a, b):
+                np.testing.assert_allclose(actual, expected, 0, 1e-4)
+
+
 @pytest.mark.parametrize("wanted", [0, 1])
 def test_a_pointwise_convolution_gives_one_gradient_alone(wanted):
     x, weight, head = make_inputs((3, 150, 21), (67, 1, 21), (3, 150, 67))
@@ -94,7 +140,18 @@ def test_winograd_keeps_its_error_bound(channels, mean):
     ],
 )
 def test_results_do_not_depend_on_the_number_of_workers(operator, shapes, parameters):
-    inputs = make_inputs(*shapes)
+    assert_same_with_any_workers(operator, make_inputs(*shapes), parameters)
+
+
+@pytest.mark.parametrize("shape", SPARSE_SHAPES, ids=str)
+def test_skipping_zeros_does_not_depend_on_the_number_of_workers(shape):
+    a, b = make_sparse_factors(*shape)
+    b[3, 7] = np.inf
+    assert_same_with_any_workers("matmul", [a, b], {})
+    assert_same_with_any_workers("matmul", [a.T, b], {"transpose_a": True})
+
+
+def assert_same_with_any_workers(operator, inputs, parameters):
     with engine_with(workers=1):
         expected = differentiate(operator, inputs, parameters)
     for workers in (2, 7):

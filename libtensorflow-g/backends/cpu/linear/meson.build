@@ -13,6 +13,7 @@ sources += files(
   'tfg-cpu-pool-plain.c',
   'tfg-cpu-pool.c',
   'tfg-cpu-product-plain.c',
+  'tfg-cpu-product-skipping.c',
   'tfg-cpu-product.c',
   'tfg-cpu-window.c',
 )
@@ -22,6 +23,7 @@ vector_sources += files(
   'tfg-cpu-linear-vector.c',
   'tfg-cpu-narrow-vector.c',
   'tfg-cpu-pool-vector.c',
+  'tfg-cpu-skipping-vector.c',
   'tfg-cpu-winograd-vector.c',
 )
 

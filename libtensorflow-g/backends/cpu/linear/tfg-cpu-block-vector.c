@@ -279,18 +279,6 @@ multiply_shallow (const TfgBlock *block)
   return n_rows;
 }
 
-/* Takes @count runs off @runs, into the second-level cache. */
-static void
-fetch_runs (TfgRuns *runs, gint64 count)
-{
-  for (; count > 0 && runs->n_runs > 0; count--, runs->n_runs--, runs->data += runs->step)
-    {
-      for (gint64 i = 0; i < runs->length; i += 16)
-        __builtin_prefetch (runs->data + i, 0, 2);
-      __builtin_prefetch (runs->data + runs->length - 1, 0, 2);
-    }
-}
-
 void
 TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block)
 {

@@ -80,6 +80,18 @@ prefetch_to_write (const float *array, gint64 index)
 #endif
 }
 
+/* Takes @count runs off @runs, into the second-level cache. */
+SPECIALIZED void
+fetch_runs (TfgRuns *runs, gint64 count)
+{
+  for (; count > 0 && runs->n_runs > 0; count--, runs->n_runs--, runs->data += runs->step)
+    {
+      for (gint64 i = 0; i < runs->length; i += 16)
+        __builtin_prefetch (runs->data + i, 0, 2);
+      __builtin_prefetch (runs->data + runs->length - 1, 0, 2);
+    }
+}
+
 #if TFG_VECTOR_BYTES == 64 && defined(__AVX512F__)
 #define INTRINSIC(name) _mm512_##name##_ps
 #elif TFG_VECTOR_BYTES == 32 && defined(__AVX__)
@@ -106,5 +118,9 @@ rectify (Floats value)
 
 void TFG_LEVEL_NAME (tfg_block_multiply) (const TfgBlock *block);
 void TFG_LEVEL_NAME (tfg_narrow_multiply) (const TfgBlock *block);
+#if TFG_VECTOR_BYTES == 32 && defined(__AVX2__)
+#define HAVE_SKIPPING 1
+void TFG_LEVEL_NAME (tfg_skipping_multiply) (const TfgBlock *block);
+#endif
 extern const TfgWinogradVectors TFG_LEVEL_NAME (tfg_winograd_vectors);
 extern const TfgPoolFunc TFG_LEVEL_NAME (tfg_pool_vectors)[TFG_N_POOL_KINDS];

@@ -11,6 +11,12 @@
 #define TFG_DEPTH_BLOCK 256
 /* So many columns of one block of depth stay in the second-level cache. */
 #define TFG_COLUMN_BLOCK 256
+/* The most terms, and the fewest and the most columns, of a block whose zeros are skipped. Its b
+ * then fits the first-level cache, and a row has enough sums that they do not wait on one another.
+ */
+#define TFG_SKIPPING_DEPTH 64
+#define TFG_SKIPPING_MIN_COLUMNS 33
+#define TFG_SKIPPING_MAX_COLUMNS 96
 /* So many rows can be read side by side at full speed. */
 #define TFG_STREAMED_ROWS 8
 
@@ -139,6 +145,10 @@ typedef struct
   /* The same by dot products, without tables, bias or relu. Rows of a are contiguous and at least a
    * vector long; so are columns of b, which lie @b_step apart. */
   void (*multiply_narrow) (const TfgBlock *block);
+  /* The same, skipping the zeros of a, whose rows are contiguous; without tables. b is one matrix,
+   * whose rows are filled up with zeros to whole panels, and follow one another. NULL on the levels
+   * where it is not known to be faster. */
+  void (*multiply_skipping) (const TfgBlock *block);
   /* results[i * result_step] = the dot product of @x and row i. */
   void (*dot_rows) (const float *x,
                     const float *rows,

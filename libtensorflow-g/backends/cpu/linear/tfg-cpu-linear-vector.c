@@ -306,6 +306,9 @@ static const TfgLinearVectors vectors = {
   .lanes = LANES,
   .multiply = TFG_LEVEL_NAME (tfg_block_multiply),
   .multiply_narrow = TFG_LEVEL_NAME (tfg_narrow_multiply),
+#ifdef HAVE_SKIPPING
+  .multiply_skipping = TFG_LEVEL_NAME (tfg_skipping_multiply),
+#endif
   .dot_rows = dot_rows,
   .transpose = transpose,
   .pack_rows = pack_rows,

@@ -63,6 +63,18 @@ void tfg_product_run_plain (const TfgProduct *product);
 /* For float32. */
 gboolean tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **error);
 
+/* Whether so much of a is zero that skipping it pays, as is usual after a relu. */
+gboolean tfg_product_suits_skipping (const TfgLinearVectors *vectors, const TfgProduct *product);
+gboolean tfg_product_run_skipping (TfgKernelCall *call, const TfgProduct *product, GError **error);
+
+/* The block of @tile for up to @depth terms from @first on, with a and b where they are. */
+TfgBlock
+tfg_product_get_block (const TfgProduct *product, const TfgTile *tile, gint64 first, gint64 depth);
+
+/* The part of b in that block. */
+TfgRuns
+tfg_product_locate_b (const TfgProduct *product, const TfgTile *tile, gint64 first, gint64 depth);
+
 /* Copies @depth × @columns elements of b into the panels of a TfgBlock, which lie
  * 2 × lanes × @depth apart. One of the two steps is 1. */
 void tfg_pack_panels (const TfgLinearVectors *vectors,

@@ -140,11 +140,9 @@ multiply_by_dots (const Job *job, const TfgTile *tile)
                           product->relu);
 }
 
-/* The block of @tile for @depth terms from @first on, with b where it is. */
-static TfgBlock
-describe_block (const Job *job, const TfgTile *tile, gint64 first, gint64 depth)
+TfgBlock
+tfg_product_get_block (const TfgProduct *product, const TfgTile *tile, gint64 first, gint64 depth)
 {
-  const TfgProduct *product = job->product;
   gboolean is_last = first + depth >= product->depth;
 
   return (TfgBlock){
@@ -156,7 +154,6 @@ describe_block (const Job *job, const TfgTile *tile, gint64 first, gint64 depth)
     .a_depth_step = product->a.depth_step,
     .b = (const float *) tile->b + first * product->b.depth_step,
     .b_step = product->b.depth_step,
-    .b_panel_step = 2 * job->vectors->lanes,
     .c = tile->c,
     .c_step = product->columns,
     .accumulate = first > 0,
@@ -188,14 +185,13 @@ has_compact_b (const TfgProduct *product)
   return product->b.outer_step == 1 && product->b.depth_step <= COMPACT;
 }
 
-/* The part of b in the block of @tile that begins with term @first. */
-static TfgRuns
-locate_b (const Job *job, const TfgTile *tile, gint64 first)
+TfgRuns
+tfg_product_locate_b (const TfgProduct *product, const TfgTile *tile, gint64 first, gint64 depth)
 {
-  const TfgFactor *b = &job->product->b;
+  const TfgFactor *b = &product->b;
   const float *data = (const float *) tile->b + first * b->depth_step;
-  gint64 depth = MIN (job->depth_block, job->product->depth - first);
 
+  depth = MIN (depth, product->depth - first);
   return b->outer_step == 1 ? (TfgRuns){ data, depth, tile->columns, b->depth_step }
                             : (TfgRuns){ data, tile->columns, depth, b->outer_step };
 }
@@ -209,8 +205,9 @@ multiply_packed (const Job *job, const TfgTile *tile, const TfgTile *next, Lane 
 
   for (gint64 first = 0; first < product->depth; first += job->depth_block)
     {
-      TfgBlock block = describe_block (job, tile, first, job->depth_block);
+      TfgBlock block = tfg_product_get_block (product, tile, first, job->depth_block);
 
+      block.b_panel_step = 2 * job->vectors->lanes;
       if (!is_compact)
         {
           tfg_pack_panels (job->vectors, block.b, block.b_step, product->b.outer_step, block.depth,
@@ -223,9 +220,9 @@ multiply_packed (const Job *job, const TfgTile *tile, const TfgTile *next, Lane 
         turn_rows (job, &block, lane);
 
       if (first + block.depth < product->depth)
-        block.ahead = locate_b (job, tile, first + block.depth);
+        block.ahead = tfg_product_locate_b (product, tile, first + block.depth, job->depth_block);
       else if (next != NULL && next->b != tile->b)
-        block.ahead = locate_b (job, next, 0);
+        block.ahead = tfg_product_locate_b (product, next, 0, job->depth_block);
       job->vectors->multiply (&block);
     }
 }
@@ -239,8 +236,8 @@ multiply_narrow (const Job *job, const TfgTile *tile, float *scratch)
   for (gint64 i = 0; i < n_blocks; i++)
     {
       gint64 first = tfg_cut_evenly (product->depth, n_blocks, i);
-      TfgBlock block = describe_block (job, tile, first,
-                                       tfg_cut_evenly (product->depth, n_blocks, i + 1) - first);
+      TfgBlock block = tfg_product_get_block (
+          product, tile, first, tfg_cut_evenly (product->depth, n_blocks, i + 1) - first);
 
       block.b_step = product->b.outer_step;
       if (product->b.depth_step != 1)
@@ -500,6 +497,9 @@ tfg_product_run_tuned (TfgKernelCall *call, const TfgProduct *product, GError **
                           (gpointer) product);
       return TRUE;
     }
+
+  if (tfg_product_suits_skipping (vectors, product))
+    return tfg_product_run_skipping (call, product, error);
 
 #if HAVE_ONEDNN
   if (MIN (MIN (product->rows, product->columns), product->depth) >= LARGE)
