@@ -10,6 +10,10 @@
 
 #define MAX_SHARES 16
 
+/* A range that changes cores takes its part of the arrays along, and the next task fetches them
+ * back. So a thread that has finished its share gives the others this long to finish theirs. */
+#define PATIENCE_US 8
+
 /* Neighbouring slices. A core starts on the same share of one task after another, and so finds its
  * part of the arrays in its own cache. Then it helps with the other shares. */
 typedef struct
@@ -27,6 +31,7 @@ typedef struct
   Share *shares;
   guint n_shares;
   gboolean is_short;
+  gboolean is_range;
   gboolean goes_backwards;
   const TfgTaskProfile *profile;
 
@@ -58,13 +63,26 @@ take_share_locked (Split *split)
   return share;
 }
 
+static gboolean
+is_under_way (Share *share)
+{
+  gint64 next = atomic_load_explicit (&share->next, memory_order_relaxed);
+
+  return next > share->begin && next < share->end;
+}
+
 static void
 run_slices (Split *split, guint lane, guint first_share)
 {
+  guint patience = split->is_range ? PATIENCE_US : 0;
+
   for (guint i = 0; i < split->n_shares; i++)
     {
       Share *share = &split->shares[(first_share + i) % split->n_shares];
       gint64 slice;
+
+      for (; i > 0 && patience > 0 && is_under_way (share); patience--)
+        tfg_cpu_delay (1000);
 
       while ((slice = atomic_fetch_add_explicit (&share->next, 1, memory_order_relaxed)) <
              share->end)
@@ -127,10 +145,10 @@ wait_for_helpers (Split *split)
   tfg_unlock ();
 }
 
-/* If it @may_turn, a split starts where the one before it ended. What that one touched last is
+/* A range starts where the split before it ended. What that one touched last is
  * still in the cache, even if its arrays as a whole do not fit. */
 static void
-run_split (gint64 n_slices, guint n_lanes, gboolean may_turn, TfgSliceFunc func, gpointer data)
+run_split (gint64 n_slices, guint n_lanes, gboolean is_range, TfgSliceFunc func, gpointer data)
 {
   guint width = tfg_parallel_get_width ();
   Share shares[MAX_SHARES];
@@ -138,6 +156,7 @@ run_split (gint64 n_slices, guint n_lanes, gboolean may_turn, TfgSliceFunc func,
     .func = func,
     .data = data,
     .shares = shares,
+    .is_range = is_range,
     .n_lanes = (guint) CLAMP (n_slices, 1, MAX (MIN (n_lanes, width), 1)),
     .n_lanes_taken = 1,
   };
@@ -161,7 +180,7 @@ run_split (gint64 n_slices, guint n_lanes, gboolean may_turn, TfgSliceFunc func,
   split.is_short = task != NULL && tfg_task_is_short (task);
   split.profile = tfg_profile_get_running ();
   tfg_lock ();
-  split.goes_backwards = may_turn && !tfg_scheduler.workers.went_backwards;
+  split.goes_backwards = is_range && !tfg_scheduler.workers.went_backwards;
   tfg_scheduler.workers.went_backwards = split.goes_backwards;
   guint share = take_share_locked (&split);
   tfg_list_append (&tfg_scheduler.workers.splits, &split.link);
