@@ -12,6 +12,9 @@
 #define SOON_US 25
 #define MAX_LEFT_TASKS 16
 
+/* So many spins outlast the last slice of a network's layer, or a small layer that is not split. */
+#define PATIENT_SPINS 4
+
 static TfgWorkers *const workers = &tfg_scheduler.workers;
 
 static gboolean
@@ -279,8 +282,14 @@ tfg_workers_stand_in_locked (TfgWait *wait)
     tfg_scheduler_run_built_in_locked (tfg_ready_queue_peek (&workers->ready));
   else if (workers->stand_in_is_free)
     {
+      /* It stands in no more once it has slept, so it waits longer while other tasks are to come.
+       */
+      int n_spins = tfg_scheduler.n_pending > tfg_scheduler.n_running + 1 ? PATIENT_SPINS : 1;
+
       tfg_unlock ();
-      is_useful = tfg_thread_spin_until (&tfg_scheduler.stand_in_hint, TRUE);
+      is_useful = FALSE;
+      for (int i = 0; i < n_spins && !is_useful; i++)
+        is_useful = tfg_thread_spin_until (&tfg_scheduler.stand_in_hint, TRUE);
       tfg_lock ();
     }
   else if ((is_useful = tfg_parallel_is_short_locked ()))

@@ -64,7 +64,7 @@ def multiply_every_way(a, b):
         yield Tfg.matmul(*factors, transpose_a=turn_a, transpose_b=turn_b).numpy()
 
 
-# Tiles of 3 to 6 panels, whole and ragged; a last block of one term, and of all; several turns of a.
+# Tiles of 3 to 6 panels, whole and ragged; last blocks of one term and of 64; a turned twice.
 SPARSE_SHAPES = [(260, 64, 64), (401, 65, 97), (33, 603, 71), (70, 256, 90), (45, 139, 384)]
 
 

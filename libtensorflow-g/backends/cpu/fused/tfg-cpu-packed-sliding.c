@@ -8,7 +8,7 @@
 
 /* The pixels that a vector slides over before the next takes its turn. Their inputs stay in the
  * first-level cache. */
-#define MAX_RUN 16
+#define MAX_RUN 32
 
 typedef struct
 {
