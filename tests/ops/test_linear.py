@@ -50,6 +50,19 @@ def test_the_gradient_goes_to_the_first_maximum(layout, window):
         np.testing.assert_array_equal(gradient != 0, expected.transpose(axes))
 
 
+@pytest.mark.parametrize(
+    ("operator", "shapes"),
+    [("fully_connected", [(7, 3), (19, 3)]), ("convolution", [(2, 3, 70), (19, 3, 3)])],
+)
+def test_a_fused_relu_passes_the_gradient_of_a_nan_as_relu_does(operator, shapes):
+    inputs = [*make_inputs(*shapes), np.full(19, np.nan, np.float32)]
+    for level in cpu_levels():
+        with cpu_level(level):
+            output, *_, gradient = differentiate(operator, inputs, {"activation": "relu"})
+        head = np.random.default_rng(1).normal(size=output.shape)
+        np.testing.assert_allclose(gradient, head.swapaxes(0, 1).reshape(19, -1).sum(1), 0, 1e-4)
+
+
 def make_sparse_factors(rows, depth, columns):
     """Three quarters of a are zero, among them a whole row, while another row has no zero."""
     a, b = make_inputs((rows, depth), (depth, columns))

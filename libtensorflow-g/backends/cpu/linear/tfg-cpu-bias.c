@@ -106,7 +106,7 @@ differentiate_channels (gint64 begin, gint64 end, gpointer data)
 
             if (job->relu)
               {
-                value = tfg_real_load (job->dtype, job->output, i) > 0 ? value : 0;
+                value = tfg_real_load (job->dtype, job->output, i) <= 0 ? 0 : value;
                 tfg_real_store (job->dtype, job->masked, i, value);
               }
             sum += value;

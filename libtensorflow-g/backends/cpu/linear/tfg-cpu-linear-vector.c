@@ -296,9 +296,9 @@ mask (const float *gradient, const float *output, gint64 length, float *result)
   gint64 i = 0;
 
   for (; i + LANES <= length; i += LANES)
-    store (result + i, keep_where (load (output + i) > 0, load (gradient + i)));
+    store (result + i, keep_where (~(load (output + i) <= 0), load (gradient + i)));
   for (; i < length; i++)
-    result[i] = output[i] > 0 ? gradient[i] : 0;
+    result[i] = output[i] <= 0 ? 0 : gradient[i];
 }
 
 static const TfgLinearVectors vectors = {

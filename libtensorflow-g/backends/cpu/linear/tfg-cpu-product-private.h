@@ -2,7 +2,8 @@
 
 #include "tfg-cpu-linear-private.h"
 
-/* An operand of a product. Steps count elements, and one of the two within a matrix is 1. */
+/* An operand of a product. Steps count elements. One of the two within a matrix is 1, and a matrix
+ * has no gaps. */
 typedef struct
 {
   gconstpointer data;
