@@ -26,6 +26,7 @@ report(lambda: Tfg.topk(Tfg.zeros((0,)), k=1))
 report(lambda: Tfg.topk(Tfg.zeros((1,)), k=2))
 report(lambda: len(Tfg.zeros(())))
 report(lambda: Tfg.sqrt(*range(9)))
+report(lambda: Tfg.maximum(*range(9)))
 report(lambda: mx.gluon)
 report(lambda: mx.profiler.set_state("100%"))
 print(Tfg.OperatorInfo.lookup("sqrt").get_description())
@@ -74,7 +75,8 @@ def test_a_description_is_german_in_python(from_python):
 
 def test_the_errors_of_the_python_binding_are_german(from_python):
     assert "ein nulldimensionales Array hat keine Länge" in from_python
-    assert "sqrt() erwartet höchstens 2 Positionsargumente" in from_python
+    assert "sqrt() erwartet höchstens 1 Positionsargument" in from_python
+    assert "maximum() erwartet höchstens 4 Positionsargumente" in from_python
 
 
 def test_the_errors_of_the_mxnet_package_are_german(from_python):

@@ -49,21 +49,6 @@ tfg_entries_zero (gpointer to, gint64 n_bytes)
     tfg_parallel_range (n_bytes, 2 * SLICE_BYTES, zero_range, to);
 }
 
-static void
-copy_range (gint64 begin, gint64 end, gpointer data)
-{
-  const Transfer *transfer = data;
-
-  memcpy (transfer->to + begin, transfer->from + begin, end - begin);
-}
-
-void
-tfg_entries_copy (gpointer to, gconstpointer from, gint64 n_bytes)
-{
-  if (n_bytes > 0)
-    tfg_parallel_range (n_bytes, 2 * SLICE_BYTES, copy_range, &(Transfer){ to, from });
-}
-
 /* Long entries that follow each other move together. */
 static void
 gather_runs (const Transfer *transfer, gint64 begin, gint64 end)
@@ -276,8 +261,8 @@ tfg_components_init_like (TfgComponents *self,
     return FALSE;
 
   if (self->indptr != NULL)
-    tfg_entries_copy (self->indptr, model->indptr,
-                      (output->shape.dims[0] + 1) * (gint64) sizeof (gint64));
-  tfg_entries_copy (self->indices, model->indices, model->n_entries * (gint64) sizeof (gint64));
+    tfg_parallel_copy (self->indptr, model->indptr,
+                       (output->shape.dims[0] + 1) * (gint64) sizeof (gint64));
+  tfg_parallel_copy (self->indices, model->indices, model->n_entries * (gint64) sizeof (gint64));
   return TRUE;
 }

@@ -205,7 +205,7 @@ run_retain (TfgKernelCall *call, GError **error)
       !tfg_components_init (&result, call->device, &call->outputs[0], n, error))
     return FALSE;
 
-  tfg_entries_copy (result.indices, wanted, n * (gint64) sizeof (gint64));
+  tfg_parallel_copy (result.indices, wanted, n * (gint64) sizeof (gint64));
   tfg_entries_gather (result.values,
                       tfg_tensor_is_dense (x) ? x->data : tfg_components_of (x)->values, entries, n,
                       tfg_tensor_get_entry_bytes (x));
@@ -231,7 +231,7 @@ run_sparse_component (TfgKernelCall *call, GError **error)
   if (components->n_entries == 0)
     tfg_entries_zero (output->data, n_bytes);
   else
-    tfg_entries_copy (output->data, sources[params->component], n_bytes);
+    tfg_parallel_copy (output->data, sources[params->component], n_bytes);
   return TRUE;
 }
 

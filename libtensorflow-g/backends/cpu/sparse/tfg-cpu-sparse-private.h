@@ -59,7 +59,6 @@ gint64 tfg_counts_to_starts (gint64 *counts, gint64 n);
 
 /* These are split over the workers. An entry has @size bytes. */
 void tfg_entries_zero (gpointer to, gint64 n_bytes);
-void tfg_entries_copy (gpointer to, gconstpointer from, gint64 n_bytes);
 /* A negative position gives zeros. */
 void tfg_entries_gather (gpointer to,
                          gconstpointer from,

@@ -70,7 +70,7 @@ prepend_zeros (TfgKernelCall *call, TfgTensor *matrix, GError **error)
   if (copy == NULL)
     return FALSE;
   tfg_entries_zero (copy, row_bytes);
-  tfg_entries_copy (copy + row_bytes, matrix->data, n_bytes);
+  tfg_parallel_copy (copy + row_bytes, matrix->data, n_bytes);
   matrix->data = copy + row_bytes;
   return TRUE;
 }
