@@ -279,7 +279,12 @@ tfg_workers_stand_in_locked (TfgWait *wait)
   workers->stand_in_cpu = sched_getcpu ();
   workers->stand_in_is_free = workers->n_open_lanes == 0 && !has_lone_short_task ();
   if (has_lone_short_task ())
-    tfg_scheduler_run_built_in_locked (tfg_ready_queue_peek (&workers->ready));
+    {
+      /* As on a worker, a user's free function must not run inside the task: it may wait for it. */
+      tfg_current_thread->work = tfg_ready_queue_peek (&workers->ready);
+      tfg_scheduler_run_built_in_locked (tfg_current_thread->work);
+      tfg_current_thread->work = NULL;
+    }
   else if (workers->stand_in_is_free)
     {
       /* It stands in no more once it has slept, so it waits longer while other tasks are to come.

@@ -179,6 +179,33 @@ test_a_free_function_may_block (void)
   assert_all (needed, 2);
 }
 
+/* A wait that follows its push at once runs the task itself in most rounds. */
+static void
+test_a_free_function_may_wait_for_the_last_reader (void)
+{
+  if (skip_if_naive ())
+    return;
+
+  static const float zeros[100000];
+  const gint64 size = G_N_ELEMENTS (zeros);
+  g_auto (Setting) workers = set_for_now ("workers", 2);
+  g_autoptr (TfgNDArray) sum = filled (size, 0);
+  Lender lender = { sum };
+
+  for (guint round = 1; round <= 200; round++)
+    {
+      GBytes *bytes = g_bytes_new_with_free_func (zeros, sizeof zeros, wait_for_a_worker, &lender);
+      TfgNDArray *lent =
+          tfg_ndarray_new_from_bytes (bytes, &size, 1, TFG_DTYPE_FLOAT32, NULL, NULL);
+
+      g_bytes_unref (bytes);
+      add_in_place (sum, lent);
+      g_object_unref (lent);
+      wait_all ();
+      g_assert_cmpuint (counter_get (&lender.n_calls), ==, round);
+    }
+}
+
 static void
 test_a_refused_write_keeps_the_version (void)
 {
@@ -207,6 +234,8 @@ main (int argc, char **argv)
   g_test_add_func ("/values/a-skipped-write-can-be-undone", test_a_skipped_write_can_be_undone);
   g_test_add_func ("/values/an-output-may-overlap-its-input", test_an_output_may_overlap_its_input);
   g_test_add_func ("/values/a-free-function-may-block", test_a_free_function_may_block);
+  g_test_add_func ("/values/a-free-function-may-wait-for-the-last-reader",
+                   test_a_free_function_may_wait_for_the_last_reader);
   g_test_add_func ("/values/a-refused-write-keeps-the-version",
                    test_a_refused_write_keeps_the_version);
   return g_test_run ();
