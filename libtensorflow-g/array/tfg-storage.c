@@ -271,7 +271,8 @@ tfg_storage_take_over (TfgStorage *self, TfgStorage **donor)
 static TfgLoan *
 take_loan (TfgStorage *self)
 {
-  if (self->foreign != NULL)
+  /* Mapped memory gets no loan at all: if that were pinned, a write would move the memory. */
+  if (self->foreign != NULL || atomic_load (&self->n_mappings) > 0)
     return NULL;
 
   TfgLoan *fresh = loan_new (NULL, self->context->device, atomic_load (&self->data), self->size);

@@ -247,6 +247,26 @@ def test_gradients_and_a_large_head_gradient_are_written_apart(is_mapped):
         mapping.unmap()
 
 
+def test_a_mapped_head_gradient_stays_where_it_is():
+    views = []
+
+    class Look(Tfg.CustomOp):
+        def do_forward(self, call):
+            views.append(call.get_input(0).numpy_view())
+            call.assign(0, 0)
+
+    values = np.arange(5000, dtype="float32")
+    head_grad = Tfg.array(values) + 1
+    view = head_grad.numpy_view(writable=True)
+    x = leaf(values)
+    square(x).backward(head_grad)
+    assert_same(x.grad, 2 * values * (values + 1))
+    Look()(head_grad).wait()
+    head_grad += 1
+    head_grad.wait()
+    np.testing.assert_array_equal(view, values + 2)
+
+
 def test_head_gradient_may_be_a_gradient_that_the_pass_writes():
     a, b = leaf(), leaf()
     b.grad[...] = 1
