@@ -1,6 +1,6 @@
 #pragma once
 
-/* Part of tfg-cpu-vector-private.h: exp for float32, within one unit in the last place. Inline, it
+/* Part of tfg-cpu-vector-private.h: exp for float32, within 1.5 units in the last place. Inline, it
  * keeps its constants in registers, and unlike the maths library it stays fast on the huge
  * arguments of a masked softmax. The polynomial is a minimax fit. */
 
