@@ -72,6 +72,7 @@ static const CheckCase cases[] = {
   { "convolution", "f3x5x13x11 f7x5x3x3 f7", "padding=1 stride=(2,1)" },
   { "deconvolution", "f3x5x7x6 f5x7x3x3 f7", "padding=1 stride=(2,1)" },
   { "average_pool max_pool", "f3x5x13x11", "kernel=3 stride=2 padding=1" },
+  { "max_pool", "f2x5x8x6", "kernel=2 activation=relu" },
   { "max_pool", "u3x5x13x11<256", "kernel=3 stride=2 padding=1" },
   { "batch_norm", "f7x5x13x11 f5 f5 =f5 =g5" },
   { "layer_norm", "f37x67 f67 f67" },

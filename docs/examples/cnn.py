@@ -15,10 +15,8 @@ class ConvolutionalNetwork:
     def __call__(self, images: Tfg.NDArray) -> Tfg.NDArray:
         x = images.reshape(-1, 28, 28, 1)
         for weight, bias in self.layers[:2]:
-            x = Tfg.convolution(
-                x, weight, bias, padding=1, layout="channels_last", activation="relu"
-            )
-            x = Tfg.max_pool(x, kernel=2, layout="channels_last")
+            x = Tfg.convolution(x, weight, bias, padding=1, layout="channels_last")
+            x = Tfg.max_pool(x, kernel=2, layout="channels_last", activation="relu")
         x = Tfg.fully_connected(x.reshape(-1, 7 * 7 * 64), *self.layers[2], activation="relu")
         return Tfg.fully_connected(x, *self.layers[3])
 

@@ -6,11 +6,12 @@
 
 #include "tfg-cpu-onednn-private.h"
 
+/* Not zeros, which a kernel of our own would skip. */
 static TfgNDArray *
 make_operand (const gint64 *shape, gsize ndim)
 {
   g_autoptr (GError) error = NULL;
-  TfgNDArray *array = tfg_zeros (shape, ndim, TFG_DTYPE_FLOAT32, NULL, &error);
+  TfgNDArray *array = tfg_ones (shape, ndim, TFG_DTYPE_FLOAT32, NULL, &error);
 
   g_assert_no_error (error);
   tfg_ndarray_attach_grad (array, TFG_GRAD_REQUEST_WRITE, &error);

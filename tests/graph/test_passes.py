@@ -87,7 +87,7 @@ def residual_network():
         (P.LAYOUT, "C max_pool C C add relu average_pool fully_connected"),
         (
             P.BATCH_NORM,
-            "transpose P N relu max_pool P N relu P N add relu average_pool fully_connected",
+            "transpose P N max_pool P N relu P N add relu average_pool fully_connected",
         ),
         (ALL, "C N relu max_pool C N relu C N add relu average_pool fully_connected"),
     ],
@@ -100,9 +100,7 @@ def test_each_pass_fires_and_can_be_turned_off(disabled, steps):
 def test_training_keeps_its_normalizations_and_the_layout():
     steps = check(residual_network(), training=True)
     layer = "transpose convolution batch_norm"
-    assert steps.startswith(
-        f"transpose {layer} relu max_pool {layer} relu {layer} add relu average"
-    )
+    assert steps.startswith(f"transpose {layer} max_pool {layer} relu {layer} add relu average")
 
 
 def test_packed_and_folded_weights_follow_their_parameters():
@@ -360,3 +358,31 @@ def test_one_and_three_spatial_axes(shape):
 def test_other_dtypes_are_not_packed():
     for dtype in ["float16", "float64"]:
         assert "packed" not in run(residual_network(), P.NONE, dtype)[1]
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_a_relu_on_either_side_of_a_max_pool_becomes_part_of_it(training):
+    x = variable("x", 2, 9, 8, 6)
+    assert check(sym.relu(sym.max_pool(x, kernel=2)), training=training) == "max_pool"
+    assert check(sym.max_pool(sym.relu(x), kernel=3, padding=1), training=training) == "max_pool"
+
+    rectified = sym.relu(x)
+    assert_unchanged(sym.group([rectified, sym.max_pool(rectified, kernel=2)]), training)
+    assert_unchanged(sym.max_pool(rectified, kernel=2, dilation=2), training)
+    assert_unchanged(sym.average_pool(rectified, kernel=2), training)
+
+
+def test_in_training_a_pool_takes_over_a_layers_relu():
+    layer = convolve(variable("x", 2, 3, 10, 8), 8, use_bias=False)
+    graph = sym.max_pool(sym.relu(layer), kernel=2)
+    assert check(graph, P.LAYOUT, training=True) == "convolution max_pool"
+
+    def describe(disabled):
+        executor = graph.bind(make_arrays(graph), grads=graph.list_arguments())
+        executor.props.disabled_passes = disabled
+        executor.forward(True)
+        executor.backward([Tfg.ones((2, 8, 4, 3))])
+        return executor.describe_plan()
+
+    assert "relu_backward" in describe(P.FUSION)
+    assert not re.search("relu_backward|bias_activation_backward", describe(P.NONE))

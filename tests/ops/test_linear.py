@@ -172,3 +172,22 @@ def assert_same_with_any_workers(operator, inputs, parameters):
             actual = differentiate(operator, inputs, parameters)
         for got, wanted in zip(actual, expected, strict=True):
             np.testing.assert_array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("n_taps", [2, 255, 256, 257])
+@pytest.mark.parametrize("channels", [1, 9])
+def test_no_gradient_passes_a_maximum_that_relu_cuts_off(channels, n_taps):
+    # The maximum is each window's last element: negative, zero, positive and NaN.
+    x = np.full((1, channels, 4, n_taps), -2, np.float32)
+    x[..., -1] = [-1, 0, 3, np.nan]
+    expected = np.zeros_like(x)
+    expected[..., 2:, -1] = 1
+    for level in cpu_levels():
+        with cpu_level(level):
+            array = Tfg.array(x)
+            array.attach_grad()
+            with Tfg.record():
+                y = Tfg.max_pool(array, kernel=(1, n_taps), activation="relu")
+            y.backward()
+            np.testing.assert_array_equal(y.numpy()[0, -1, :, 0], [0, 0, 3, np.nan])
+            np.testing.assert_array_equal(array.grad.numpy(), expected)

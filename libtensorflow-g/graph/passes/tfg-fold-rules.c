@@ -2,8 +2,9 @@
 
 #include "tfg-rewrite-private.h"
 
-/* What follows a fully connected layer or a convolution becomes part of it. The operators stay the
- * public ones, so these rules serve every device, and the last two serve training. */
+/* What follows a fully connected layer or a convolution becomes part of it, and a relu beside a
+ * max_pool part of that. The operators stay the public ones, so these rules serve every device, and
+ * all but the first serve training. */
 
 typedef struct
 {
@@ -20,9 +21,9 @@ typedef struct
   int weight_axis;
 } Layer;
 
-/* Whether @value, which has no other use, comes from a layer without an activation. */
+/* Whether @value, which has no other use, comes from a layer with @activation. */
 static gboolean
-find_layer (TfgRewrite *rewrite, TfgPlanValue *value, Layer *layer)
+find_layer (TfgRewrite *rewrite, TfgPlanValue *value, TfgActivation activation, Layer *layer)
 {
   TfgPlanStep *step =
       value->step != NULL ? tfg_rewrite_find_sole (rewrite, value, value->step->op) : NULL;
@@ -50,13 +51,13 @@ find_layer (TfgRewrite *rewrite, TfgPlanValue *value, Layer *layer)
       const TfgMatmulParams *params = step->params;
 
       layer->op = &tfg_op_fully_connected;
-      return !params->transpose_a && params->transpose_b &&
+      return activation == TFG_ACTIVATION_NONE && !params->transpose_a && params->transpose_b &&
              layer->inputs[TFG_AFFINE_WEIGHT]->type.shape.ndim == 2 &&
              tfg_context_has_kernel (step->context, layer->op);
     }
   else
     return FALSE;
-  return *layer->activation == TFG_ACTIVATION_NONE;
+  return *layer->activation == activation;
 }
 
 static TfgPlanValue *
@@ -76,7 +77,7 @@ tfg_rule_fold_batch_norm (TfgRewrite *rewrite, TfgPlanStep *step)
 
   /* Folded weights of 16 bits would be rounded again. */
   if (step->op != &tfg_op_batch_norm || step->training || tfg_dtype_is_half (output->type.dtype) ||
-      !find_layer (rewrite, tfg_step_input (step, TFG_NORM_X), &layer) ||
+      !find_layer (rewrite, tfg_step_input (step, TFG_NORM_X), TFG_ACTIVATION_NONE, &layer) ||
       layer.axis != params->axis || layer.weight_axis < 0)
     return NULL;
 
@@ -124,7 +125,8 @@ tfg_rule_fuse_bias (TfgRewrite *rewrite, TfgPlanStep *step)
     {
       TfgPlanValue *sums = tfg_step_input (step, i), *bias = tfg_step_input (step, 1 - i);
 
-      if (find_layer (rewrite, sums, &layer) && layer.inputs[TFG_AFFINE_BIAS] == NULL &&
+      if (find_layer (rewrite, sums, TFG_ACTIVATION_NONE, &layer) &&
+          layer.inputs[TFG_AFFINE_BIAS] == NULL &&
           tfg_value_runs_along (bias, &sums->type.shape, layer.axis))
         {
           layer.inputs[TFG_AFFINE_BIAS] = tfg_rewrite_flatten (rewrite, bias);
@@ -139,8 +141,50 @@ tfg_rule_fuse_relu (TfgRewrite *rewrite, TfgPlanStep *step)
 {
   Layer layer;
 
-  if (step->op != &tfg_op_relu || !find_layer (rewrite, tfg_step_input (step, 0), &layer))
+  if (step->op != &tfg_op_relu ||
+      !find_layer (rewrite, tfg_step_input (step, 0), TFG_ACTIVATION_NONE, &layer))
     return NULL;
   *layer.activation = TFG_ACTIVATION_RELU;
   return add_layer (rewrite, &layer);
+}
+
+static TfgPlanValue *
+add_rectified_pool (TfgRewrite *rewrite, const TfgPlanStep *pool, TfgPlanValue *x)
+{
+  TfgWindowParams params = *(const TfgWindowParams *) pool->given_params;
+
+  params.activation = TFG_ACTIVATION_RELU;
+  return TFG_REWRITE (rewrite, &tfg_op_max_pool, &params, x);
+}
+
+TfgPlanValue *
+tfg_rule_relu_after_pool (TfgRewrite *rewrite, TfgPlanStep *step)
+{
+  TfgPlanStep *pool =
+      step->op == &tfg_op_relu
+          ? tfg_rewrite_find_sole (rewrite, tfg_step_input (step, 0), &tfg_op_max_pool)
+          : NULL;
+
+  return pool != NULL ? add_rectified_pool (rewrite, pool, tfg_step_input (pool, 0)) : NULL;
+}
+
+/* The two commute, unless a dilated window misses the input altogether. A layer's own relu costs
+ * nothing until a gradient has to pass it, so it moves only then. */
+TfgPlanValue *
+tfg_rule_relu_before_pool (TfgRewrite *rewrite, TfgPlanStep *step)
+{
+  if (step->op != &tfg_op_max_pool ||
+      tfg_shape_size (&((const TfgWindowParams *) step->params)->dilation) != 1)
+    return NULL;
+
+  TfgPlanValue *x = tfg_step_input (step, 0);
+  TfgPlanStep *relu = tfg_rewrite_find_sole (rewrite, x, &tfg_op_relu);
+  Layer layer;
+
+  if (relu != NULL)
+    return add_rectified_pool (rewrite, step, tfg_step_input (relu, 0));
+  if (!x->differentiable || !find_layer (rewrite, x, TFG_ACTIVATION_RELU, &layer))
+    return NULL;
+  *layer.activation = TFG_ACTIVATION_NONE;
+  return add_rectified_pool (rewrite, step, add_layer (rewrite, &layer));
 }

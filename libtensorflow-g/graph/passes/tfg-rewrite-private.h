@@ -31,6 +31,8 @@ TfgPlanValue *tfg_rule_attention_output (TfgRewrite *rewrite, TfgPlanStep *step)
 TfgPlanValue *tfg_rule_fold_batch_norm (TfgRewrite *rewrite, TfgPlanStep *step);
 TfgPlanValue *tfg_rule_fuse_bias (TfgRewrite *rewrite, TfgPlanStep *step);
 TfgPlanValue *tfg_rule_fuse_relu (TfgRewrite *rewrite, TfgPlanStep *step);
+TfgPlanValue *tfg_rule_relu_after_pool (TfgRewrite *rewrite, TfgPlanStep *step);
+TfgPlanValue *tfg_rule_relu_before_pool (TfgRewrite *rewrite, TfgPlanStep *step);
 
 TfgPlanValue *tfg_rule_pack_product (TfgRewrite *rewrite, TfgPlanStep *step);
 TfgPlanValue *tfg_rule_pack_convolution (TfgRewrite *rewrite, TfgPlanStep *step);

@@ -74,17 +74,20 @@ infer_pool (TfgInference *inference, GError **error)
 }
 
 /* The hidden output has the place of each maximum within its window. Its elements are in the order
- * of the channels-last layout, whichever the input has. */
+ * of the channels-last layout, whichever the input has. Where a relu has cut the maximum off, the
+ * place is -1 or 255, which no tap has, so the backward pass needs nothing more. */
 static gboolean
 infer_max_pool (TfgInference *inference, GError **error)
 {
+  const TfgWindowParams *params = inference->params;
   TfgArrayType *places = &inference->outputs[1];
 
   if (!infer_pool (inference, error))
     return FALSE;
 
-  *places = TFG_NO_ELEMENTS (count_taps (inference->params) <= G_MAXUINT8 + 1 ? TFG_DTYPE_UINT8
-                                                                              : TFG_DTYPE_INT64);
+  double n_places = count_taps (params) + (params->activation != TFG_ACTIVATION_NONE);
+
+  *places = TFG_NO_ELEMENTS (n_places <= G_MAXUINT8 + 1 ? TFG_DTYPE_UINT8 : TFG_DTYPE_INT64);
   if (inference->recording)
     places->shape = inference->outputs[0].shape;
   set_cost (inference, &inference->outputs[0].shape);
@@ -130,7 +133,9 @@ TFG_DEFINE_OP (max_pool,
                .inputs = TFG_NAMES ("x"),
                .outputs = TFG_NAMES ("output", "places"),
                .n_hidden_outputs = 1,
-               .params = TFG_PARAMS (POOL_PARAMS, TFG_DILATION_PARAM),
+               .params = TFG_PARAMS (POOL_PARAMS,
+                                     TFG_DILATION_PARAM,
+                                     TFG_ACTIVATION_PARAM (TfgWindowParams)),
                .params_size = sizeof (TfgWindowParams),
                .infer = infer_max_pool,
                .gradient = differentiate_pool,

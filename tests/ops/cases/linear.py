@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -162,7 +163,9 @@ def pool(operator, parameters, x):
     if operator == "max_pool":
         lowest = -INF if x.dtype.kind == "f" else x.min(initial=0)
         padded = pad(x, before, after + stride, lowest)
-        return np.max([padded[pick] for pick in picks], axis=0)
+        maxima = np.max([padded[pick] for pick in picks], axis=0)
+        floor = np.zeros_like(maxima)
+        return np.maximum(maxima, floor) if parameters.get("activation") == "relu" else maxima
     padded = pad(x, before, after + stride)
     counted = pad(np.ones_like(x), before, after, int(parameters.get("count_padding", False)))
     counted = pad(counted, 0 * stride, stride)
@@ -395,15 +398,19 @@ POOLS = [
     *pools((2, 0, 4, 4), kernel=2),
     *max_pool((2, 9, 11, 12), kernel=3, stride=(1, 2), dilation=(3, 2), padding=2),
     *max_pool((1, 4, 1), kernel=2, dilation=2, padding=1),
+    *max_pool((2, 5, 6, 7), DTYPES, kernel=(1, 2), activation="relu"),
+    *max_pool((3, 19, 9, 8), kernel=(2, 1), activation="relu"),
+    *max_pool((2, 9, 12), kernel=3, stride=1, padding=1, activation="relu"),
     *average_pool((2, 9, 8, 6), kernel=3, stride=2, padding=1, ceil_mode=True, count_padding=True),
     *[
         Row(
             "max_pool",
             [array(np.tile([1, NAN, NAN, 2, -INF, -INF, INF, 0], (1, channels, 1)))],
-            {"kernel": 2},
-            lambda x: pool("max_pool", {"kernel": 2}, x),
+            parameters,
+            functools.partial(pool, "max_pool", parameters),
         )
         for channels in (1, 9)
+        for parameters in ({"kernel": 2}, {"kernel": 2, "activation": "relu"})
     ],
     Row(
         "average_pool",

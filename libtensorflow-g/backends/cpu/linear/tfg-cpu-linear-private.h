@@ -94,6 +94,7 @@ typedef struct
   double divisor;
   /* No element of x is in two windows or in none, so a backward run overwrites. */
   gboolean partitions;
+  gboolean relu;
 
   gpointer x;
   gint64 x_window_step;

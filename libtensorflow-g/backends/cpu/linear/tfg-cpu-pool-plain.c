@@ -60,6 +60,11 @@ load_place (const TfgPoolRun *run, gint64 window, gint64 channel)
                 place = run->taps[tap].place;                                                      \
               }                                                                                    \
           }                                                                                        \
+        if (run->relu && best <= 0)                                                                \
+          {                                                                                        \
+            best = 0;                                                                              \
+            place = -1;                                                                            \
+          }                                                                                        \
         ((Type *) run->output)[locate_output (run, i, c)] = best;                                  \
         if (run->places != NULL)                                                                   \
           store_place (run, i, c, place);                                                          \

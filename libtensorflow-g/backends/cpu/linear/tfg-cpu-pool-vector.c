@@ -51,6 +51,11 @@ take_maximum (const TfgPoolRun *run, float *x, float *output, guint8 *places, gi
       place ^= better & (place ^ (gint32) tap->place);
     }
 
+  if (run->relu)
+    {
+      place |= (best <= 0) & G_MAXUINT8;
+      best = rectify (best);
+    }
   store_some (output, best, count);
 
   Places narrow = narrow_places (place);
@@ -62,7 +67,7 @@ take_maximum (const TfgPoolRun *run, float *x, float *output, guint8 *places, gi
 SPECIALIZED void
 take_maximum_alone (const TfgPoolRun *run, float *x, float *output, guint8 *places, gint64 count)
 {
-  Floats best = (Floats){ 0 } - INFINITY;
+  Floats best = (Floats){ 0 } + (run->relu ? 0 : -INFINITY);
   Mask is_nan = { 0 };
 
   for (const TfgTap *tap = run->taps; tap < run->taps + run->n_taps; tap++)

@@ -14,6 +14,7 @@ typedef struct
   gboolean backward;
   gboolean count_padding;
   gboolean partitions;
+  gboolean relu;
   TfgPoolFunc func;
   /* Set if units are transposed, because the vector loops need their channels together. */
   const TfgLinearVectors *transposer;
@@ -97,6 +98,7 @@ pool_unit (const Pool *pool, const Unit *unit)
     .channels = unit->channels,
     .taps = unit->taps,
     .partitions = pool->partitions,
+    .relu = pool->relu,
     .x = unit->x,
     .x_window_step = MIN (window->stride[2], window->input[2]) * unit->x_steps.pixel,
     .x_channel_step = unit->x_steps.channel,
@@ -229,6 +231,7 @@ run_pool (TfgKernelCall *call, TfgPoolKind kind, TfgTensor *places, GError **err
   Pool pool = {
     .backward = backward,
     .count_padding = params->count_padding,
+    .relu = params->activation == TFG_ACTIVATION_RELU,
     .x = x->data,
     .output = output->data,
     .element_size = (gint64) tfg_dtype_size (x->dtype),

@@ -181,6 +181,7 @@ take_maxima (TfgKernelCall *call, GError **error)
   Real *y = (Real *) call->outputs[0].data;
   gpointer places = call->outputs[1].size > 0 ? call->outputs[1].data : NULL;
   bool are_wide = call->outputs[1].dtype != TFG_DTYPE_UINT8;
+  bool relu = ((const TfgWindowParams *) call->params)->activation == TFG_ACTIVATION_RELU;
 
   return tfg_cuda_for_each (call, error, call->outputs[0].size, [=] __device__ (gint64 i) {
     Real best = -INFINITY;
@@ -193,6 +194,11 @@ take_maxima (TfgKernelCall *call, GError **error)
       best = wins ? value : best;
       best_place = wins ? place : best_place;
     });
+    if (relu && best <= 0)
+      {
+        best = 0;
+        best_place = -1;
+      }
     y[i] = best;
     if (places != NULL && are_wide)
       ((gint64 *) places)[i] = best_place;
