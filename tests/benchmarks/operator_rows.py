@@ -31,4 +31,4 @@ def make_benchmark(torch_variables: Mapping[str, str]) -> Benchmark:
         for size in TABLE.get_shapes(operator)
     ]
     ours = Contender("ours", "operators.py", ["tfg"])
-    return Benchmark("operators", ours, peers, cases, rounds=3, fraction=0.3, mean_ratio=1.5)
+    return Benchmark("operators", ours, peers, cases, rounds=5, fraction=0.5, mean_ratio=1.5)
