@@ -234,39 +234,208 @@ wait_and_cancel (Program *program, Slot *slot)
     g_assert_error (error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
 }
 
-/* The file has the values as of the call. A cancelled save leaves either those or no file. */
+/* An asynchronous call that is cancelled before it starts, at a random moment, or never. */
+typedef struct
+{
+  GCancellable *cancellable;
+  /* In microseconds, or negative for no cancellation after the start. */
+  int delay;
+  Async async;
+  GError *error;
+} Job;
+
+#define JOB_ARGUMENTS(job) (job).cancellable, on_async_done, &(job).async
+
+static Job
+job_new (Program *program)
+{
+  int moment = g_rand_int_range (program->random, -2, 13);
+  Job job = { g_cancellable_new (),
+              moment < 0 ? -1 : g_rand_int_range (program->random, 0, 1 << moment) };
+
+  if (moment == -2)
+    g_cancellable_cancel (job.cancellable);
+  return job;
+}
+
+static GAsyncResult *
+job_run (Job *job)
+{
+  gint64 moment = g_get_monotonic_time () + job->delay;
+
+  while (g_get_monotonic_time () < moment && counter_get (&job->async.done) == 0)
+    if (!g_main_context_iteration (g_main_context_get_thread_default (), FALSE))
+      g_usleep (10);
+  if (job->delay >= 0 && counter_get (&job->async.done) == 0)
+    g_cancellable_cancel (job->cancellable);
+  iterate_until (&job->async.done, 1);
+  return job->async.result;
+}
+
 static void
-save_and_load (Program *program, Slot *slot)
+job_assert_outcome (Job *job, gboolean success, gboolean has_failed_input)
+{
+  g_assert_cmpint (success, ==, job->error == NULL);
+  if (has_failed_input)
+    g_assert_false (success);
+  else if (!g_cancellable_is_cancelled (job->cancellable))
+    g_assert_no_error (job->error);
+  else if (!success)
+    g_assert_error (job->error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+}
+
+static void
+count_finalized (gpointer counter)
+{
+  counter_add (counter);
+}
+
+/* A cancelled job's thread may outlive the callback, but must end. */
+static void
+job_clear (Job *job)
+{
+  Counter gone = { 0 };
+
+  g_object_set_data_full (G_OBJECT (job->async.result), "gone", &gone, count_finalized);
+  g_object_unref (job->async.result);
+  ASSERT_EVENTUALLY ((iterate_while_due (), counter_get (&gone) > 0));
+  g_object_unref (job->cancellable);
+  g_clear_error (&job->error);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Job, job_clear)
+
+static void
+load_and_cancel (Program *program, GFile *file, guint32 *model)
+{
+  g_auto (Job) job = job_new (program);
+
+  tfg_bundle_load_async (file, pick_context (program), JOB_ARGUMENTS (job));
+
+  g_autoptr (TfgBundle) loaded = tfg_bundle_load_finish (job_run (&job), &job.error);
+  job_assert_outcome (&job, loaded != NULL, FALSE);
+  if (loaded == NULL)
+    loaded = tfg_bundle_load (file, NULL, NULL, NULL);
+  g_assert_nonnull (loaded);
+  check (program, &(Slot){ tfg_bundle_lookup (loaded, "x"), model });
+}
+
+/* The file has the values as of the call, or else is what it was before. */
+static void
+save_and_cancel (Program *program, Slot *slot, Slot *source)
 {
   static const char *const suffixes[] = { "params", "npz", "safetensors" };
   g_autofree char *name = g_strdup_printf ("%p.%s", (gpointer) program,
                                            suffixes[g_rand_int_range (program->random, 0, 3)]);
   g_autoptr (GFile) file = g_file_new_build_filename (program->settings->folder, name, NULL);
-  g_autoptr (GCancellable) cancellable = g_cancellable_new ();
   g_autoptr (TfgBundle) bundle = tfg_bundle_new ();
   g_autofree guint32 *model = g_memdup2 (slot->model, program->size * sizeof (guint32));
-  Slot saved = { NULL, model, slot->failed };
-  Async async = { 0 };
+  gboolean had_failed = slot->failed;
+  g_auto (Job) job = job_new (program);
 
+  g_assert_true (g_file_set_contents_full (g_file_peek_path (file), "the old file", -1,
+                                           G_FILE_SET_CONTENTS_NONE, 0600, NULL));
   g_assert_true (tfg_bundle_add (bundle, "x", slot->array, NULL));
-  tfg_bundle_save_async (bundle, file, TFG_BUNDLE_FORMAT_AUTO, cancellable, on_async_done, &async);
-  add_range (program, slot, program->shared);
-  if (g_rand_boolean (program->random))
-    g_cancellable_cancel (cancellable);
+  tfg_bundle_save_async (bundle, file, TFG_BUNDLE_FORMAT_AUTO, JOB_ARGUMENTS (job));
+  add_range (program, slot, source);
 
-  g_autoptr (GAsyncResult) result = async_run (&async);
-  gboolean success = tfg_bundle_save_finish (bundle, result, NULL);
-  g_autoptr (TfgBundle) loaded = tfg_bundle_load (file, NULL, NULL, NULL);
-
-  g_assert_true (success == !saved.failed ||
-                 (!success && g_cancellable_is_cancelled (cancellable)));
-  g_assert_true (loaded != NULL || !success);
-  g_assert_cmpint (g_file_delete (file, NULL, NULL), ==, loaded != NULL);
-  if (loaded != NULL)
+  gboolean success = tfg_bundle_save_finish (bundle, job_run (&job), &job.error);
+  job_assert_outcome (&job, success, had_failed);
+  if (success)
+    load_and_cancel (program, file, model);
+  else
     {
-      saved.array = tfg_bundle_lookup (loaded, "x");
-      check (program, &saved);
+      g_autofree char *left = NULL;
+
+      g_assert_true (g_file_get_contents (g_file_peek_path (file), &left, NULL, NULL));
+      g_assert_cmpstr (left, ==, "the old file");
     }
+  g_assert_true (g_file_delete (file, NULL, NULL));
+}
+
+/* The model adds its weight, the shared array, which later reads show to be unharmed. */
+static void
+run_model_and_cancel (Program *program, Slot *slot, Slot *source)
+{
+  g_autoptr (TfgSymbol) x = tfg_symbol_new_variable ("x", NULL);
+  g_autoptr (TfgSymbol) weight = tfg_symbol_new_variable ("weight", NULL);
+  g_autoptr (TfgSymbol) sum =
+      tfg_symbol_new_operator ("add", (TfgSymbol *[]){ x, weight }, 2, NULL, "sum", NULL);
+  g_autoptr (TfgBundle) parameters = tfg_bundle_new ();
+  g_autofree guint32 *expected = g_new (guint32, program->size);
+  gboolean had_failed = slot->failed;
+  g_auto (Job) job = job_new (program);
+
+  g_assert_true (tfg_bundle_add (parameters, "weight", program->shared->array, NULL));
+  for (gint64 i = 0; i < program->size; i++)
+    expected[i] = slot->model[i] + program->shared->model[i];
+
+  g_autoptr (TfgModel) model = tfg_model_new (sum, parameters, pick_context (program), NULL);
+  tfg_model_run_async (model, &slot->array, 1, NULL, JOB_ARGUMENTS (job));
+  add_range (program, slot, source);
+
+  g_autoptr (TfgBundle) outputs = tfg_model_run_finish (model, job_run (&job), &job.error);
+  job_assert_outcome (&job, outputs != NULL, had_failed);
+  if (outputs != NULL)
+    check (program, &(Slot){ tfg_bundle_lookup (outputs, "sum_output"), expected });
+}
+
+static float
+read_parameter (TfgBundle *parameters, const char *name)
+{
+  g_autoptr (GBytes) bytes = tfg_ndarray_to_bytes (tfg_bundle_lookup (parameters, name), NULL);
+
+  g_assert_nonnull (bytes);
+  return *(const float *) g_bytes_get_data (bytes, NULL);
+}
+
+/* The loss is weight × 1 + bias, so each step takes 1 from both, and they count the steps. */
+static void
+fit_and_cancel (Program *program)
+{
+  const int n_batches = 3, n_epochs = 2;
+  TfgContext *context = pick_context (program);
+  g_autoptr (TfgSymbol) x = tfg_symbol_new_variable ("x", NULL);
+  g_autoptr (TfgSymbol) loss =
+      tfg_symbol_new_operator ("fully_connected", &x, 1, NAMES ("units=1"), "fc", NULL);
+  g_autoptr (TfgModule) module = tfg_module_new (loss, NAMES ("x"), NULL, &context, 1, NULL);
+  g_autoptr (TfgOptimizer) sgd = TFG_OPTIMIZER (tfg_sgd_new (1, 0));
+  g_autoptr (TfgSymbolTypes) types = tfg_symbol_types_new (loss);
+  g_autoptr (TfgInitializer) zero = tfg_initializer_new_constant (0);
+  g_autoptr (TfgNDArray) ones =
+      tfg_full ((gint64[]){ n_batches, 1 }, 2, 1, TFG_DTYPE_FLOAT32, NULL, NULL);
+  g_autoptr (TfgIterator) batches = TFG_ITERATOR (tfg_array_iterator_new (&ones, 1, 1, NULL));
+  g_auto (Job) job = job_new (program);
+
+  g_assert_true (tfg_module_set_optimizer (module, sgd, NULL, NULL));
+  g_assert_true (tfg_symbol_types_set_shape (types, "x", (gint64[]){ 1, 1 }, 2, NULL));
+  g_assert_true (tfg_module_bind (module, types, TFG_BIND_FLAGS_TRAINING, NULL));
+  g_assert_true (tfg_module_init_parameters (module, zero, NULL));
+  tfg_module_fit_async (module, batches, NULL, n_epochs, JOB_ARGUMENTS (job));
+
+  gboolean success = tfg_module_fit_finish (module, job_run (&job), &job.error);
+  job_assert_outcome (&job, success, FALSE);
+
+  g_autoptr (TfgBundle) parameters = tfg_module_get_parameters (module, NULL);
+  int n_steps = (int) -read_parameter (parameters, "fc_weight");
+
+  g_assert_cmpfloat (read_parameter (parameters, "fc_weight"), ==, -n_steps);
+  g_assert_cmpfloat (read_parameter (parameters, "fc_bias"), ==, -n_steps);
+  g_assert_cmpint (n_steps, >=, success ? n_epochs * n_batches : 0);
+  g_assert_cmpint (n_steps, <=, n_epochs * n_batches);
+}
+
+static void
+cancel_a_job (Program *program, Slot *slot, Slot *source)
+{
+  int choice = g_rand_int_range (program->random, 0, 4);
+
+  if (choice < 2)
+    save_and_cancel (program, slot, source);
+  else if (choice < 3)
+    run_model_and_cancel (program, slot, source);
+  else
+    fit_and_cancel (program);
 }
 
 static gpointer
@@ -304,8 +473,8 @@ run_program (gpointer data)
         copy_by_custom_operator (program, target, a);
       else if (choice < 89)
         wait_and_cancel (program, a);
-      else if (choice < 90 && program->settings->folder != NULL && step % 64 == 0)
-        save_and_load (program, target);
+      else if (choice < 90 && program->settings->folder != NULL && step % 40 == 0)
+        cancel_a_job (program, target, a);
       else
         check (program, a);
     }

@@ -22,7 +22,8 @@ typedef struct
   GRand *random;
   /* Registered operators that copy their input, to use beside one in C. */
   const char *const *copiers;
-  /* A folder in which to save arrays, load them, and cancel both. */
+  /* A folder for files. With one, saves, loads, models' runs and fits join in, and are cancelled.
+   */
   const char *folder;
 } ProgramSettings;
 

@@ -10,7 +10,7 @@ const loop = GLib.MainContext.default();
 const engine = Tfg.Engine.get_default();
 const deferred = [];
 const awaited = new Set();
-let firstValue = null;
+const firstValues = {};
 
 function attempt(action) {
     try {
@@ -64,7 +64,7 @@ const helpers = {
     cancelled: () => then(new Gio.Cancellable(), 'cancel'),
     contents: name => new GLib.Bytes(GLib.file_get_contents(name)[1]),
     file: name => Gio.File.new_for_path(name),
-    first: value => (firstValue ??= value),
+    first: (key, value) => (firstValues[key] ??= value),
     giving: value => () => value,
     make: (Kind, key, value) => new Kind(key ? {[key]: value} : {}),
     with_property: (target, key, value) => Object.assign(target, {[key]: value}),
@@ -82,7 +82,8 @@ const helpers = {
     pending_call(isBackward) {
         const operator = Object.assign(new Copy(), {defers: isBackward ? 'backward' : 'forward'});
         const x = then(Tfg.array([[1, 1], [1, 1]]), 'attach_grad', Tfg.GradRequest.WRITE);
-        Tfg.record(() => operator.apply([x])).backward();
+        operator.set_auxiliary_names(['state']);
+        Tfg.record(() => operator.apply([x, Tfg.array([[1, 1], [1, 1]])])).backward();
         return nextDeferred();
     },
     pending_completion() {
@@ -120,6 +121,8 @@ function misuse(name, kind, values) {
         first[key] = old;
         return;
     }
+    if (name === 'Symbol.pop_scope')
+        Tfg.Symbol.push_scope(null, null);
     const result = callByName(name, ...kind.endsWith('method') ? [first, rest] : [null, values]);
     if (result instanceof Promise)
         result.catch(() => {});
@@ -159,6 +162,7 @@ if (System.programArgs.length === 0) {
 
 const plan = JSON.parse(new TextDecoder().decode(GLib.file_get_contents(System.programArgs[0])[1]));
 
+Tfg.CustomOp.register('misuse.copy', () => new Copy());
 for (let number = Number(System.programArgs[1]); number < plan.length; number++) {
     const [name, kind, , row] = plan[number];
     let values = null;

@@ -52,9 +52,10 @@ def next_deferred():
 def pending_call(is_backward):
     operator, x = Copy(), Tfg.ones((2, 2))
     operator.defers = "backward" if is_backward else "forward"
+    operator.set_auxiliary_names(["state"])
     x.attach_grad()
     with Tfg.record():
-        operator(x).backward()
+        operator(x, Tfg.ones((2, 2))).backward()
     return next_deferred()
 
 
@@ -113,7 +114,7 @@ HELPERS = {
     "cancelled": lambda: then(Gio.Cancellable(), "cancel"),
     "contents": lambda name: GLib.Bytes.new(Path(name).read_bytes()),
     "file": Gio.File.new_for_path,
-    "first": lambda value, kept={}: kept.setdefault("value", value),
+    "first": {}.setdefault,
     "giving": lambda value: lambda: value,
     "make": lambda kind, *pair: kind(**dict([pair] if pair else [])),
     "many": lambda value: [value] * 300,
@@ -142,6 +143,8 @@ def try_property(name, target, value):
 def call(name, kind, namespace, arguments):
     if kind == "property":
         return try_property(name, *arguments)
+    if name == "Symbol.pop_scope":
+        raw.Symbol.push_scope(None, None)
     function = find(name, namespace)
     if kind.startswith("added"):
         result = getattr(function, "fget", function)(*arguments)
@@ -225,6 +228,7 @@ def list_functions():
 
 
 def main(plan, first):
+    Tfg.CustomOp.register("misuse.copy", Copy)
     for number, (name, kind, *rows) in list(enumerate(json.loads(Path(plan).read_text())))[first:]:
         print("call", number, flush=True)
         for namespace, row in zip(namespaces_of(name, kind), rows, strict=False):

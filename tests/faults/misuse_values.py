@@ -56,7 +56,7 @@ ARRAYS = [
 
 X = 'Tfg.Symbol.new_variable("x")'
 # Always the same object, since types belong to their symbol.
-NET = f'first(Tfg.Symbol.new_operator("fully_connected", [{X}], ["units=2"], "fc"))'
+NET = f'first("net", Tfg.Symbol.new_operator("fully_connected", [{X}], ["units=2"], "fc"))'
 RELU = f'Tfg.Symbol.new_operator("relu", [{X}], null, "relu")'
 TYPES = then(f"Tfg.SymbolTypes.new({NET})", '"set_shape", "x", [2, 2]')
 EXECUTOR = f"Tfg.Executor.new({NET}, null)"
@@ -74,6 +74,10 @@ MAPPING = f"{MATRIX}.map(Tfg.Access.READ)"
 TYPED_CALL = then(
     "make(Copy).new_infer_call()", '"set_output_shape", 0, [2]', f'"set_output_dtype", 0, {F32}'
 )
+# An inference, too, belongs to its operator.
+COPY = 'first("copy", make(Copy))'
+SCORED = then(TRAINED, '"add_metric", Tfg.LossMetric.new(), "fc_output", null')
+ENCODER = 'Tfg.Model.load(file("encoder.onnx"), null, null, null)'
 SIZED = 'with_property(make(Tfg.PictureConverter, "width", 2), "height", 2)'
 FOLDER = f'Tfg.FolderIterator.load(file("photos"), {SIZED}, 1, null, null)'
 SCHEDULE = "Tfg.Schedule.new_cosine(10, 0)"
@@ -274,7 +278,24 @@ SOUND = {
     "Executor.backward:self": [then(BOUND, '"forward", true')],
     "Executor.reshape:self": [BOUND],
     "ShardIterator.new:source": [SEEDED],
-    "Module.score:self": [TRAINED],
+    "Module.score:self": [SCORED],
+    "Module.score_async:self": [SCORED],
+    "Checkpoint.load:file": ['file("x.checkpoint")'],
+    "CustomOp.complete_types:self": [COPY],
+    "CustomOp.complete_types:call": [
+        then(f"{COPY}.new_infer_call()", *steps)
+        for steps in [
+            ['"set_input_shape", 0, [2]'],
+            ['"set_input_shape", 0, [2]', '"set_output_shape", 0, [3]'],
+            [f'"set_input_shape", 0, [{2**40}]'],
+            [],
+        ]
+    ],
+    "CustomOp.create:name": ['"misuse.copy"'],
+    "PictureConverter.new_for_model:model": [
+        'Tfg.Model.load(file("pictures-symbol.json"), null, null, null)'
+    ],
+    "Tokenizer:model": [ENCODER],
     "Module.get_input_grads:self": [then(MODULE, f'"bind", {TYPES}, Tfg.BindFlags.INPUT_GRADS')],
     "InferCall.get_output_dtype:self": [TYPED_CALL],
     "InferCall.get_output_shape:self": [TYPED_CALL],

@@ -138,6 +138,11 @@ typedef struct
 {
   const char *name;
   gboolean (*save) (Trainer *trainer, GFile *file, GError **error);
+} Format;
+
+typedef struct
+{
+  const Format *format;
   Fault fault;
 } Save;
 
@@ -148,17 +153,71 @@ save_checkpoint (Trainer *trainer, GFile *file, GError **error)
 }
 
 static gboolean
-save_parameters (Trainer *trainer, GFile *file, GError **error)
+save_bundle (TfgBundle *taken, GFile *file, TfgBundleFormat format, GError **error)
 {
-  g_autoptr (TfgBundle) bundle = tfg_module_get_parameters (trainer->module, error);
+  g_autoptr (TfgBundle) bundle = taken;
   Async async = { 0 };
 
   if (bundle == NULL)
     return FALSE;
-  tfg_bundle_save_async (bundle, file, TFG_BUNDLE_FORMAT_AUTO, NULL, on_async_done, &async);
+  tfg_bundle_save_async (bundle, file, format, NULL, on_async_done, &async);
 
   g_autoptr (GAsyncResult) result = async_run (&async);
   return tfg_bundle_save_finish (bundle, result, error);
+}
+
+static gboolean
+save_parameters (Trainer *trainer, GFile *file, GError **error)
+{
+  return save_bundle (tfg_module_get_parameters (trainer->module, error), file,
+                      TFG_BUNDLE_FORMAT_AUTO, error);
+}
+
+static gboolean
+save_compressed (Trainer *trainer, GFile *file, GError **error)
+{
+  return save_bundle (tfg_module_get_parameters (trainer->module, error), file,
+                      TFG_BUNDLE_FORMAT_NPZ_COMPRESSED, error);
+}
+
+/* The first filter, which has the shape of a picture. */
+static TfgNDArray *
+get_filter (Trainer *trainer, GError **error)
+{
+  g_autoptr (TfgBundle) all = tfg_module_get_parameters (trainer->module, error);
+  gsize n_arrays;
+
+  if (all == NULL)
+    return NULL;
+
+  /* Another array's failure would otherwise go unseen. */
+  TfgNDArray **arrays = tfg_bundle_get_arrays (all, &n_arrays);
+  for (gsize i = 0; i < n_arrays; i++)
+    if (!tfg_ndarray_wait (arrays[i], error))
+      return NULL;
+  return tfg_ndarray_slice (arrays[0], 0, 1, error);
+}
+
+static gboolean
+save_array (Trainer *trainer, GFile *file, GError **error)
+{
+  g_autoptr (TfgNDArray) filter = get_filter (trainer, error);
+
+  if (filter == NULL)
+    return FALSE;
+
+  TfgBundle *bundle = tfg_bundle_new ();
+  g_assert_true (tfg_bundle_add (bundle, NULL, filter, NULL));
+  return save_bundle (bundle, file, TFG_BUNDLE_FORMAT_AUTO, error);
+}
+
+static gboolean
+save_picture (Trainer *trainer, GFile *file, GError **error)
+{
+  g_autoptr (TfgPictureConverter) converter = tfg_picture_converter_new ();
+  g_autoptr (TfgNDArray) filter = get_filter (trainer, error);
+
+  return filter != NULL && tfg_picture_converter_save (converter, filter, file, NULL, error);
 }
 
 static GFile *
@@ -201,7 +260,7 @@ fail_in_save (const Save *save, GFile *file, int n_passes)
   g_autofree char *folder = g_path_get_dirname (g_file_peek_path (file));
   g_autoptr (GError) error = NULL;
 
-  g_assert_true (save->save (trainer, file, NULL));
+  g_assert_true (save->format->save (trainer, file, NULL));
   g_assert_true (trainer_step (trainer, NULL));
 
   g_autoptr (GBytes) old = read_file (file);
@@ -211,7 +270,7 @@ fail_in_save (const Save *save, GFile *file, int n_passes)
   guint n_descriptors = count_entries ("/proc/self/fd");
 
   fault_arm (save->fault, n_passes);
-  gboolean ok = save->save (trainer, file, &error);
+  gboolean ok = save->format->save (trainer, file, &error);
   gboolean failed = fault_disarm (save->fault);
   g_autoptr (GBytes) left = read_file (file);
   g_autoptr (GBytes) symbol_left = read_file (symbol_file);
@@ -226,7 +285,7 @@ fail_in_save (const Save *save, GFile *file, int n_passes)
     g_assert_error (error, G_IO_ERROR, G_IO_ERROR_NO_SPACE);
 
   /* A save that did without a call is complete. */
-  g_assert_true (save->save (trainer, file, NULL));
+  g_assert_true (save->format->save (trainer, file, NULL));
   g_autoptr (GBytes) new = read_file (file);
   g_assert_false (g_bytes_equal (old, new));
   g_assert_true (g_bytes_equal (left, ok ? new : old));
@@ -238,7 +297,7 @@ test_save (gconstpointer data)
 {
   const Save *save = data;
   g_autofree char *folder = g_dir_make_tmp (NULL, NULL);
-  g_autoptr (GFile) file = g_file_new_build_filename (folder, save->name, NULL);
+  g_autoptr (GFile) file = g_file_new_build_filename (folder, save->format->name, NULL);
   g_autoptr (GFile) symbol_file = get_symbol_file (file);
   int n_passes = 0;
 
@@ -255,15 +314,17 @@ int
 main (int argc, char **argv)
 {
   static const char *const trainers[] = { "autograd", "sparse", "module", "replicas" };
-  static const Save saves[] = {
-    { "checkpoint", save_checkpoint, FAULT_ALLOCATION },
-    { "checkpoint", save_checkpoint, FAULT_FILE },
-    { "weights.npz", save_parameters, FAULT_ALLOCATION },
-    { "weights.npz", save_parameters, FAULT_FILE },
-    { "weights.safetensors", save_parameters, FAULT_FILE },
-    { "export.params", export_module, FAULT_ALLOCATION },
-    { "export.params", export_module, FAULT_FILE },
+  static const Format formats[] = {
+    { "checkpoint", save_checkpoint },
+    { "weights.params", save_parameters },
+    { "weights.npz", save_parameters },
+    { "compressed.npz", save_compressed },
+    { "weights.safetensors", save_parameters },
+    { "filter.npy", save_array },
+    { "filter.png", save_picture },
+    { "export.params", export_module },
   };
+  static Save saves[G_N_ELEMENTS (formats) * N_FAULTS];
 
   g_test_init (&argc, &argv, NULL);
 
@@ -276,8 +337,10 @@ main (int argc, char **argv)
   g_test_add_func ("/failures/allocation/inference", test_inference);
   for (guint i = 0; i < G_N_ELEMENTS (saves); i++)
     {
+      saves[i] = (Save){ &formats[i / N_FAULTS], i % N_FAULTS };
+
       const char *kind = saves[i].fault == FAULT_FILE ? "file" : "allocation";
-      g_autofree char *path = g_strdup_printf ("/failures/%s/save/%s", kind, saves[i].name);
+      g_autofree char *path = g_strdup_printf ("/failures/%s/save/%s", kind, saves[i].format->name);
 
       g_test_add_data_func (path, &saves[i], test_save);
     }

@@ -18,24 +18,12 @@ HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "formats" / "onnx"))
 RUNNERS = {"python": [sys.executable, HERE / "misuse.py"], "js": ["gjs", "-m", HERE / "misuse.js"]}
 MAX_FAULTS = 10
-# These need what the plan cannot make: a GPU, a pointer, or an object that fits another.
-ONLY_REFUSED = {
-    "Call.get_auxiliary_state",
-    "Checkpoint.load",
-    "CustomOp.complete_types",
-    "CustomOp.create",
-    "Module.score",
-    "NDArray.new_from_dlpack",
-    "PictureConverter.new_for_model",
-    "Symbol.pop_scope",
-    "Tokenizer.embed",
-    "dlpack_free",
-    "gpu",
-}
+# These need what the plan cannot make: a GPU or a pointer.
+ONLY_REFUSED = {"NDArray.new_from_dlpack", "dlpack_free", "gpu"}
 
 
 def write_files(folder):
-    from graphs import model, node
+    from graphs import FLOAT, INT64, model, node, port
 
     np.savez(folder / "x.npz", x=np.ones((2, 2), "float32"))
     (folder / "x.csv").write_text("x,y\n1,2\n3,4\n")
@@ -43,6 +31,19 @@ def write_files(folder):
     (folder / "x.idx").write_bytes(bytes([0, 0, 8, 1, 0, 0, 0, 1, 7]))
     (folder / "x.onnx").write_bytes(model([node("Relu", "x", "y")]).SerializeToString())
     Tfg.sym.relu(Tfg.sym.variable("x")).save(folder / "x-symbol.json")
+    graph = json.loads((folder / "x-symbol.json").read_text())
+    graph["tensorflow_g_pictures"] = {"width": 2, "height": 2}
+    (folder / "pictures-symbol.json").write_text(json.dumps(graph))
+    nodes = [
+        node("Mul", "input_ids attention_mask", "ids"),
+        node("Cast", "ids", "reals", to=FLOAT),
+        node("Unsqueeze", "reals axes", "y"),
+    ]
+    ports = [port(name, ["rows", "length"], INT64) for name in ["input_ids", "attention_mask"]]
+    (folder / "encoder.onnx").write_bytes(model(nodes, ports, axes=[2]).SerializeToString())
+    checkpoint = Tfg.Checkpoint()
+    checkpoint.add("x", Tfg.ones((2, 2)))
+    checkpoint.save(folder / "x.checkpoint")
     (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\nx\n")
     Tfg.PictureConverter().save(Tfg.ones((1, 3, 2, 2)), folder / "x.png")
     (folder / "photos" / "cats").mkdir(parents=True)
