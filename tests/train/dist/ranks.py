@@ -260,7 +260,7 @@ def with_state(hidden):
 
 
 def resumable(kind, path, n_epochs, dies_in=None):
-    """Trains up to an epoch, from the checkpoint if there is one. tests/compatibility stores one."""
+    """Trains up to an epoch, from any checkpoint. tests/compatibility stores one."""
     store = Tfg.KVStore.new(kind)
     Tfg.seed(store.rank)
     module = new_module(store, networks.classifier(with_state))
