@@ -26,7 +26,11 @@ find_logarithm (TfgVectorF32 a, TfgVectorF32 b)
   Doubles series =
       ((z * (1. / 11) + 1. / 9) * zz + (z * (1. / 7) + 1. / 5)) * zz + (z * (1. / 3) + 1);
 
-  return (series * (s * (2 * M_LOG2E)) + WIDEN (exponent)) * WIDEN (b);
+  /* Through float32, which is exact: without optimization, GCC 12 crashes on widening 16 integers.
+   */
+  Doubles whole = WIDEN (__builtin_convertvector(exponent, TfgVectorF32));
+
+  return (series * (s * (2 * M_LOG2E)) + whole) * WIDEN (b);
 }
 
 TFG_VECTOR_INLINE TfgVectorF32
