@@ -2,10 +2,9 @@
 
 #include <stdatomic.h>
 
+#include "tfg-cache-private.h"
 #include "tfg-fault-private.h"
 #include "tfg-variable.h"
-
-#define TFG_CACHE_LINE 64
 
 typedef enum
 {

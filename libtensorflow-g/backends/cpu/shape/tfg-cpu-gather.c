@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include "tfg-cache-private.h"
 #include "tfg-cpu-selection-private.h"
 #include "tfg-cpu-vector-private.h"
 #include "tfg-shape-ops-private.h"
@@ -9,7 +10,6 @@
 
 #define SLICE_BYTES 65536
 #define LONG_ROW_BYTES 512
-#define CACHE_LINE 64
 /* How many rows ahead a gather asks for memory. */
 #define PREFETCH_DISTANCE 8
 
@@ -57,9 +57,8 @@ gather_range (gint64 begin, gint64 end, gpointer data)
 
       for (gint64 i = MAX (begin - block * count, 0); i < last; i++, to += size)
         {
-          if (size >= CACHE_LINE && i + PREFETCH_DISTANCE < last)
-            for (gint64 byte = 0; byte < MIN (size, 4 * CACHE_LINE); byte += CACHE_LINE)
-              __builtin_prefetch (from + positions[i + PREFETCH_DISTANCE] * size + byte);
+          if (size >= TFG_CACHE_LINE && i + PREFETCH_DISTANCE < last)
+            tfg_prefetch_row (from + positions[i + PREFETCH_DISTANCE] * size, size);
           tfg_copy_bytes (to, from + positions[i] * size, size);
         }
     }

@@ -1,9 +1,9 @@
 #include "config.h"
 
+#include "tfg-cache-private.h"
 #include "tfg-cpu-sparse-private.h"
 
 #define SLICE_BYTES 65536
-#define CACHE_LINE 64
 /* How many entries ahead a gather asks for memory. */
 #define PREFETCH_DISTANCE 8
 
@@ -68,8 +68,7 @@ gather_runs (const Transfer *transfer, gint64 begin, gint64 end)
       while (next < end && positions[next] == positions[next - 1] + 1)
         next++;
       if (i + PREFETCH_DISTANCE < end && positions[i + PREFETCH_DISTANCE] >= 0)
-        for (gint64 byte = 0; byte < MIN (size, 4 * CACHE_LINE); byte += CACHE_LINE)
-          __builtin_prefetch (transfer->from + positions[i + PREFETCH_DISTANCE] * size + byte);
+        tfg_prefetch_row (transfer->from + positions[i + PREFETCH_DISTANCE] * size, size);
       memcpy (transfer->to + i * size, transfer->from + positions[i] * size, (next - i) * size);
     }
 }
@@ -77,11 +76,11 @@ gather_runs (const Transfer *transfer, gint64 begin, gint64 end)
 static void
 gather_range (gint64 begin, gint64 end, gpointer data)
 {
-  static const char zeros[CACHE_LINE];
+  static const char zeros[TFG_CACHE_LINE];
   const Transfer transfer = *(const Transfer *) data;
   gint64 size = transfer.size;
 
-  if (size >= CACHE_LINE)
+  if (size >= TFG_CACHE_LINE)
     gather_runs (&transfer, begin, end);
   else
     for (gint64 i = begin; i < end; i++)

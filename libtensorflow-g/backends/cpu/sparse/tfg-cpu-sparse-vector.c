@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include "tfg-cache-private.h"
 #include "tfg-cpu-sparse-private.h"
 #include "tfg-cpu-vector-private.h"
 
@@ -9,7 +10,6 @@
 #define MAX_VECTORS 8
 /* How many entries ahead the loop asks for a row. */
 #define PREFETCH_DISTANCE 12
-#define CACHE_LINE 64
 /* A matrix up to this size is taken to be in the cache, if its rows are read more than once. */
 #define CACHED_BYTES (512 << 10)
 
@@ -41,8 +41,9 @@
             const Type *ahead = matrix + indices[i + PREFETCH_DISTANCE] * width;                   \
                                                                                                    \
             UNROLLED for (gsize byte = 0; byte < (n_vectors - 1) * sizeof (Vector);                \
-                          byte += CACHE_LINE) __builtin_prefetch ((const char *) ahead + byte);    \
-            if (n_vectors * sizeof (Vector) <= CACHE_LINE)                                         \
+                          byte += TFG_CACHE_LINE)                                                  \
+                __builtin_prefetch ((const char *) ahead + byte);                                  \
+            if (n_vectors * sizeof (Vector) <= TFG_CACHE_LINE)                                     \
               __builtin_prefetch (ahead + last + (lanes) -1);                                      \
           }                                                                                        \
         UNROLLED for (gint64 v = 0; v < n_vectors; v++) sums[v] +=                                 \

@@ -1,11 +1,11 @@
 #include "config.h"
 
+#include "tfg-cache-private.h"
 #include "tfg-components-private.h"
 #include "tfg-cpu-vector-private.h"
 #include "tfg-update-math-private.h"
 
 #define GRAIN 16384
-#define CACHE_LINE 64
 /* How many rows ahead a lazy update asks for memory. */
 #define PREFETCH_DISTANCE 10
 
@@ -78,8 +78,8 @@ prefetch_row (const Job *job, gint64 row, gint64 element_size)
   gint64 size = job->row_size * element_size;
 
   for (guint i = 0; i < MIN (job->n_inputs, TFG_UPDATE_STEP); i++)
-    for (gint64 byte = 0; i != TFG_UPDATE_GRADIENT && byte < MIN (size, 8 * CACHE_LINE);
-         byte += CACHE_LINE)
+    for (gint64 byte = 0; i != TFG_UPDATE_GRADIENT && byte < MIN (size, 8 * TFG_CACHE_LINE);
+         byte += TFG_CACHE_LINE)
       __builtin_prefetch ((const char *) job->inputs[i].data + row * size + byte, 1);
 }
 
