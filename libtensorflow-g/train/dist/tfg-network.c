@@ -194,7 +194,7 @@ prepare_farewell (gint64 idle_since, TfgPulse *pulse, GError **error)
 static gpointer
 run_thread (gpointer unused)
 {
-  gint64 idle_since = 0;
+  gint64 idle_since = g_get_monotonic_time ();
 
   tfg_thread_get ()->scope.never_wait = TRUE;
   for (GError *error = NULL;;)
@@ -227,9 +227,10 @@ run_thread (gpointer unused)
           life.is_stopped = TRUE;
           g_cond_broadcast (&tfg_network.changed);
         }
+      rest_locked (&pulse, idle_since);
+      /* After the rest, since news that ends a long sleep starts the time anew too. */
       if (pulse.is_busy || tfg_network.has_news)
         idle_since = g_get_monotonic_time ();
-      rest_locked (&pulse, idle_since);
       tfg_network.has_news = FALSE;
       g_mutex_unlock (&tfg_network.mutex);
     }

@@ -364,6 +364,18 @@ def pushes_at_exit(folder):
             store.push("b", gradient)
 
 
+def finalizes_before_its_first_call_is_ready():
+    """The network's thread has slept since it began, and that is no time spent waiting."""
+    from mpi4py import MPI
+
+    store = Tfg.KVStore.new("dist_sync")
+    value = Tfg.ones((400, 400))
+    for _ in range(50):
+        value = value @ Tfg.full((400, 400), 1 / 400)
+    store.init_key("w", value)
+    MPI.Finalize()
+
+
 def finalizes_early():
     """Rank 1's push is not ready when the program finalizes MPI."""
     from mpi4py import MPI

@@ -166,9 +166,10 @@ def test_pushes_that_are_pending_at_exit_are_applied(tmp_path):
 
 
 @needs_mpi
-def test_finalizing_mpi_waits_for_pending_pushes():
+@pytest.mark.parametrize("job", ["finalizes_early", "finalizes_before_its_first_call_is_ready"])
+def test_finalizing_mpi_waits_for_pending_pushes(job):
     pytest.importorskip("mpi4py")
-    launch(2, "finalizes_early")
+    launch(2, job)
 
 
 @needs_mpi
